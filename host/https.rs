@@ -6,11 +6,12 @@ use reqwest::{Client, ClientBuilder};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// Starts a client for `url`.
+/// Returns a builder for a client that can connect to `url`.
 ///
-/// It takes its proxy from the environment, and its root certificates from the system.
+/// The client reads its proxy settings from the environment and uses the system's root
+/// certificates.
 pub fn client(url: &str) -> ClientBuilder {
-    // This fails only if a provider is installed already.
+    // Ignore the result: this only fails if a crypto provider is already installed.
     #[allow(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but builds anywhere with only a C compiler"

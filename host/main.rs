@@ -6,11 +6,13 @@ use std::process::ExitCode;
 use mimalloc::MiMalloc;
 use mimalloc::sys::{mi_option_purge_delay, mi_option_set};
 
-/// Parsing is mostly small allocations, on every core at once, which this allocator is fast at.
+/// The global allocator. Parsing makes many small allocations in parallel, which mimalloc is fast
+/// at.
 #[global_allocator]
 static ALLOCATOR: MiMalloc = MiMalloc;
 
-/// How long freed memory is kept from the system. A run is short, and soon needs it again.
+/// How long mimalloc waits before it returns freed memory to the operating system. The delay is
+/// long because a run is short and soon reuses the memory.
 const PURGE_DELAY_MILLISECONDS: c_long = 10_000;
 
 fn main() -> ExitCode {

@@ -1,6 +1,7 @@
-//! What a user can run. The commands use the stages of the engine, and no stage knows a command.
+//! The commands that a user can run.
 //!
-//! `cli` parses the flags and prints the results. The other modules do the work of their commands.
+//! `cli` parses the flags and prints the results, and the other modules implement the commands.
+//! Commands call the stages of the analysis, but no stage depends on a command.
 
 mod adopt;
 pub mod author;
@@ -11,7 +12,7 @@ pub mod rollout;
 use crate::report::secrets::Secrets;
 use crate::report::{Patch, Report};
 
-/// Hides the secrets in patches that are to be shown apart from their report.
+/// Masks the secrets in patches that are printed separately from their report.
 fn mask_patches(patches: Vec<Patch>, secrets: &Secrets) -> Vec<Patch> {
     let report = Report {
         patches,

@@ -1,4 +1,5 @@
-//! Many files in one text, each after a line that names it:
+//! Parses and extracts *archives*, a text format that stores several files in one. Fixtures and
+//! the embedded SDK use it. Each file starts with a *marker* line that contains its path:
 //!
 //! ```text
 //! Anything may stand above the first file.
@@ -19,26 +20,26 @@ use anyhow::{Context, Result, ensure};
 /// The text of each file, by its path.
 pub type Files = BTreeMap<String, String>;
 
-/// Stands between the path of a link and its target.
+/// Separates the path of a symbolic link from its target in a marker.
 const LINK_ARROW: &str = " -> ";
 
-/// The parts of an archive.
+/// A parsed archive.
 pub struct Archive {
     /// The text above the first marker.
     pub preamble: String,
     pub files: Files,
 }
 
-/// Splits an archive into its parts.
+/// Splits an archive into its preamble and its files.
 pub fn split(text: &str) -> Archive {
     let mut preamble = String::new();
     let mut files = Files::new();
 
-    let mut current = &mut preamble;
+    let mut current_text = &mut preamble;
     for line in text.split_inclusive('\n') {
         match parse_marker(line) {
-            Some(path) => current = files.entry(path.to_owned()).or_default(),
-            None => current.push_str(line),
+            Some(path) => current_text = files.entry(path.to_owned()).or_default(),
+            None => current_text.push_str(line),
         }
     }
     Archive { preamble, files }
@@ -54,7 +55,7 @@ pub fn is_link(name: &str) -> bool {
     name.contains(LINK_ARROW)
 }
 
-/// Writes the files into a folder. Refuses a path that could lead out of it, or into `.git`.
+/// Writes the files into `folder`. Fails on a path that could escape the folder or enter `.git`.
 pub(super) fn write(folder: &Path, files: &Files) -> Result<()> {
     for (name, text) in files {
         let (name, link_target) = match name.split_once(LINK_ARROW) {
@@ -63,9 +64,12 @@ pub(super) fn write(folder: &Path, files: &Files) -> Result<()> {
         };
 
         let path = folder.join(name);
-        let mut below_folder = path.ancestors().take_while(|above| *above != folder);
+        let crosses_symlink = path
+            .ancestors()
+            .take_while(|ancestor| *ancestor != folder)
+            .any(Path::is_symlink);
         ensure!(
-            Path::new(name).components().all(is_plain) && !below_folder.any(Path::is_symlink),
+            Path::new(name).components().all(is_plain) && !crosses_symlink,
             "`{name}` must be a plain path, such as `prod/main.tf`"
         );
         write_with_folders(&path, text, link_target)
@@ -74,10 +78,12 @@ pub(super) fn write(folder: &Path, files: &Files) -> Result<()> {
     Ok(())
 }
 
+/// Returns whether a path component is an ordinary name, rather than `..`, a root or `.git`.
 fn is_plain(component: Component) -> bool {
     matches!(component, Component::Normal(name) if name != ".git")
 }
 
+/// Creates a file, or a symbolic link if `link_target` is set, and any missing parent folders.
 fn write_with_folders(path: &Path, text: &str, link_target: Option<&str>) -> io::Result<()> {
     if let Some(folder) = path.parent() {
         std::fs::create_dir_all(folder)?;

@@ -1,4 +1,7 @@
-//! Runs each language's own tools to make a WebAssembly component of a rule.
+//! Compiles a rule to a WebAssembly component, for `regraft rule build`.
+//!
+//! Each language is built with its own toolchain, which the author must install: Cargo for Rust,
+//! componentize-py for Python and componentize-js for JavaScript.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -21,7 +24,7 @@ const INSTALL_NODE: &str = "Install Node.js 20 or later";
 const INSTALL_COMPONENTIZE_PY: &str = "Install it in the rule's folder:\n\n    \
     python3 -m venv .venv && .venv/bin/pip install -r requirements.txt";
 
-/// Wraps a core module that was built with the SDK as a component.
+/// Converts a core WebAssembly module that was built with the SDK into a component.
 pub fn componentize(module: &[u8]) -> Result<Vec<u8>> {
     wit_component::ComponentEncoder::default()
         .validate(true)
@@ -55,17 +58,20 @@ fn last_wasm_artifact(messages: &str) -> Option<String> {
         let Some(files) = message["filenames"].as_array() else {
             continue;
         };
-        let mut files = files.iter().filter_map(Value::as_str);
-        if let Some(file) = files.rfind(|file| file.ends_with(".wasm")) {
+        if let Some(file) = files
+            .iter()
+            .filter_map(Value::as_str)
+            .rfind(|file| file.ends_with(".wasm"))
+        {
             return Some(file.to_owned());
         }
     }
     None
 }
 
-/// Fails with instructions if Rust lacks the WebAssembly target.
+/// Fails with installation instructions if the WebAssembly target of Rust is missing.
 ///
-/// Cargo's own error names a missing crate `core`, and comes after a minute of building.
+/// Cargo would only fail after a minute of building, with a confusing error about the crate `core`.
 fn ensure_target_is_installed(folder: &Path) -> Result<()> {
     let libraries = run_rustc(folder, &["--print", "target-libdir", "--target", TARGET])?;
     if Path::new(libraries.trim()).is_dir() {
@@ -138,10 +144,10 @@ pub(super) fn build_javascript(folder: &Path) -> Result<Vec<u8>> {
 
 /// The paths that componentize-py and componentize-js are given.
 struct BuildFiles {
-    /// The rule's own `wit/` folder, or else a copy of this host's world.
+    /// The WIT interface to build against: the rule's `wit/` folder, or else a copy of the host's.
     world: PathBuf,
     output: PathBuf,
-    /// Keeps the temporary folder for as long as those paths are in use.
+    /// The temporary folder, which is deleted when this value is dropped.
     _scratch: TempDir,
 }
 
@@ -168,7 +174,7 @@ impl BuildFiles {
     }
 }
 
-/// Runs a tool, and returns its standard output. The user sees its errors as they come.
+/// Runs a build tool and returns its stdout. The tool's stderr is passed through to the user.
 fn run_tool(command: &mut Command, how_to_install: &str) -> Result<String> {
     let result = command
         .stdin(Stdio::null())

@@ -1,6 +1,8 @@
-//! One test of a rule: a small repository, and what the rule is expected to make of it.
+//! Reads and runs *fixtures*, for `regraft rule test` and the tests of the built-in rules. A
+//! fixture is a test case: a small repository, and the findings and diff that are expected for it.
 //!
-//! A fixture is an archive. Only its files are required:
+//! A fixture is stored as an [`archive`]. The `$` line of flags, the files of the base revision
+//! and the expected output are optional:
 //!
 //! ```text
 //! $ --to widget@2
@@ -27,13 +29,13 @@ use crate::workspace::encoding::decode;
 
 /// The name in the marker above the expected result.
 const EXPECTED: &str = "expected";
-/// Starts the path of a file that belongs to the base.
+/// The path prefix of the files in the base revision, which the other files are compared with.
 const BASE_PREFIX: &str = "base:";
 
 const DID_NOT_RUN: &str = "The rule did not run: no directory here has what it declared. \
     Compare its provider, types or patterns with the files, and with their `required_providers`.\n";
 
-/// A fixture's file, parsed.
+/// A parsed fixture file.
 pub struct Fixture {
     path: PathBuf,
     /// All the text above the expected result.
@@ -43,19 +45,19 @@ pub struct Fixture {
     revisions: Revisions,
 }
 
-/// What the rules made of a fixture.
+/// The result of running the rules on a fixture.
 pub struct FixtureResult {
-    /// The findings and the diff, in the form of the expected result.
+    /// The findings and the diff, in the same format as the expected output.
     pub actual: String,
-    /// How that differs from the expected result, if it does.
+    /// The difference between the expected and actual output, or `None` if they match.
     pub difference: Option<String>,
-    /// A message for each way in which a law is broken.
+    /// A message for each violation of a law (an invariant that applies to every fixture).
     pub broken_laws: Vec<String>,
     pub report: Report,
 }
 
 impl Fixture {
-    /// Reads a fixture. The error says what is wrong with it.
+    /// Reads and parses a fixture file.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path).context("it cannot be read")?;
         let text = decode(bytes).without_mark().replace("\r\n", "\n");
@@ -73,7 +75,7 @@ impl Fixture {
 
         ensure_paths_are_unique(&input)?;
         let archive = archive::split(&input);
-        let revisions = sort_into_revisions(archive.files);
+        let revisions = split_into_revisions(archive.files);
         ensure!(
             !revisions.head.is_empty(),
             "it holds no file. Start each with a line such as `-- main.tf --`"
@@ -99,12 +101,12 @@ impl Fixture {
         &self.revisions.head
     }
 
-    /// Returns the files of the base. If there are none, there is no base.
+    /// Returns the files of the base revision, which are empty if the fixture has no base.
     pub fn base_files(&self) -> &Files {
         &self.revisions.base
     }
 
-    /// Returns the words of the `$` line.
+    /// Returns the command-line arguments on the fixture's `$` lines.
     pub fn flag_words(&self) -> &[String] {
         &self.flags.words
     }
@@ -118,8 +120,8 @@ impl Fixture {
         let actual = match tested {
             Tested::BuiltIn(_) => snapshot::render_built_in(&trial)?,
             Tested::ThirdParty(_) => {
-                let untrusted = setup.without_trust().check(&self.revisions)?;
-                snapshot::render_third_party(&trial, &untrusted)?
+                let untrusted_report = setup.without_trust().check(&self.revisions)?;
+                snapshot::render_third_party(&trial, &untrusted_report)?
             }
         };
 
@@ -138,7 +140,7 @@ impl Fixture {
         })
     }
 
-    /// Rewrites the fixture's file, so that it expects this result.
+    /// Replaces the expected output in the fixture's file with `result`.
     pub fn write_expected(&self, result: &str) -> Result<()> {
         let text = format!("{}-- {EXPECTED} --\n{result}", self.input);
         std::fs::write(&self.path, text).context("it cannot be written")
@@ -146,17 +148,18 @@ impl Fixture {
 }
 
 fn ensure_paths_are_unique(input: &str) -> Result<()> {
-    let mut seen = BTreeSet::new();
+    let mut seen_paths = BTreeSet::new();
     for path in input.lines().filter_map(archive::parse_marker) {
         ensure!(
-            seen.insert(path),
+            seen_paths.insert(path),
             "it holds `{path}` twice. Give one of the two another name"
         );
     }
     Ok(())
 }
 
-fn sort_into_revisions(files: Files) -> Revisions {
+/// Splits an archive's files into the base revision (`base:` paths) and the head revision.
+fn split_into_revisions(files: Files) -> Revisions {
     let mut revisions = Revisions::default();
     for (path, text) in files {
         match path.strip_prefix(BASE_PREFIX) {
@@ -167,7 +170,8 @@ fn sort_into_revisions(files: Files) -> Revisions {
     revisions
 }
 
-/// Returns a diff of two results that differ, or the actual one alone if nothing is expected yet.
+/// Returns a diff of the expected and actual output, or `None` if they match. If there is no
+/// expected output yet, returns the actual output instead of a diff.
 fn describe_difference(expected: &str, actual: &str) -> Option<String> {
     if expected == actual {
         return None;

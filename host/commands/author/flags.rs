@@ -1,4 +1,12 @@
-//! Reads the flags of a fixture, from the lines above its files that start with `$`.
+//! Parses the command-line flags of a fixture (a rule's test case).
+//!
+//! The flags are those of `regraft check`, plus `--unsafe`. They are written above the fixture's
+//! first file, on lines that start with `$`:
+//!
+//! ```text
+//! $ --to widget@2 --unsafe
+//! -- main.tf --
+//! ```
 
 use std::path::{Path, PathBuf};
 
@@ -34,7 +42,8 @@ impl FixtureFlags {
         match Self::try_parse_from(&words) {
             Ok(flags) => Ok(Self { words, ..flags }),
             Err(error) => {
-                // The rest of clap's message is a usage, which does not fit a fixture.
+                // Keep only the first line. The rest is usage text that does not apply to a
+                // fixture.
                 let message = error.to_string();
                 let first_line = message.lines().next().unwrap_or_default();
                 let cause = first_line.replacen("error: ", "", 1);
@@ -51,33 +60,35 @@ impl FixtureFlags {
         self.check.paths.iter().map(|path| top.join(path)).collect()
     }
 
-    /// Lays the flags over the fixture's own `regraft.toml`, in the repository at `top`.
-    pub fn lay_over(&self, config: Config, top: &Path) -> Result<Config> {
+    /// Returns `config` overridden by the flags. Paths that name one of the fixture's files are
+    /// resolved against the repository root `top`.
+    pub fn override_config(&self, config: Config, top: &Path) -> Result<Config> {
         let mut flags = self.check.clone();
         for file in flags.rule.iter_mut().chain(&mut flags.schema) {
-            prefer_file_of_fixture(file, top);
+            resolve_in_fixture(file, top);
         }
 
         let mut config = config.overlay(flags.to_config()?);
         for StateFile { file: state, .. } in &mut config.state {
-            prefer_file_of_fixture(state, top);
+            resolve_in_fixture(state, top);
         }
         for schema in &mut config.schema {
-            prefer_file_of_fixture(schema, top);
+            resolve_in_fixture(schema, top);
         }
         Ok(config)
     }
 }
 
-/// Points a path at the fixture's own file of that name, if it has one.
-fn prefer_file_of_fixture(file: &mut PathBuf, top: &Path) {
-    let own = top.join(&file);
-    if own.is_file() {
-        *file = own;
+/// Replaces `file` with `top/file` if the fixture contains that file.
+fn resolve_in_fixture(file: &mut PathBuf, top: &Path) {
+    let path_in_fixture = top.join(&file);
+    if path_in_fixture.is_file() {
+        *file = path_in_fixture;
     }
 }
 
-/// Splits a line at white space, but not inside quotes. The quotes are dropped.
+/// Splits a line at unquoted whitespace and removes the quotes, so `--set 'a=b c'` becomes
+/// `["--set", "a=b c"]`.
 fn split_words(line: &str) -> Vec<String> {
     let mut words = Vec::new();
     let mut word = String::new();

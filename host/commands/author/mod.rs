@@ -1,6 +1,7 @@
-//! What the author of a rule does: start one, build it and test it.
+//! Implements the commands for rule authors: `regraft rule new`, `rule build` and `rule test`.
 //!
-//! `tests/fixtures.rs` tests the built-in rules with the same harness, which starts at [`Fixture`].
+//! `tests/fixtures.rs` tests the built-in rules with the same harness, whose entry point is
+//! [`Fixture`].
 
 pub mod archive;
 mod build;

@@ -1,4 +1,7 @@
-//! A folder that holds one rule: its language, its build and its fixtures.
+//! Represents a rule author's project folder, for `regraft rule build` and `regraft rule test`.
+//!
+//! A project contains one rule and its fixtures (test cases). The rule is either source code that
+//! is compiled to a WebAssembly *component*, or a *table*: a TOML file that needs no build.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -13,8 +16,8 @@ use crate::workspace::{CONFIG_FILE, RuleSource};
 
 const FIXTURES_FOLDER: &str = "tests";
 
-/// The folders at the top of a project that no build reads its sources from.
-const NOT_SOURCES: [&str; 6] = [
+/// The top-level folders to skip when checking whether the sources changed since the last build.
+const NON_SOURCE_FOLDERS: [&str; 6] = [
     FIXTURES_FOLDER,
     "target",
     "node_modules",
@@ -37,6 +40,7 @@ pub(crate) enum Language {
     Js,
 }
 
+/// A folder that contains one rule and its fixtures.
 pub(crate) struct Project {
     folder: PathBuf,
 }
@@ -51,7 +55,7 @@ impl Project {
         })
     }
 
-    /// Tells the language by the folder's main file. With none, the rule is taken for a table.
+    /// Detects the rule's language from its main file, and defaults to a TOML table.
     pub fn language(&self) -> Language {
         if self.folder.join("Cargo.toml").is_file() {
             Language::Rust
@@ -64,7 +68,7 @@ impl Project {
         }
     }
 
-    /// Builds the rule, and leaves `NAME.wasm` in the folder. A table is only checked.
+    /// Builds the rule and writes `NAME.wasm` to the folder. A TOML table is only validated.
     pub fn build(&self) -> Result<BuiltRule> {
         let component = match self.language() {
             Language::Toml => return BuiltRule::load(&self.find_table()?),
@@ -92,33 +96,34 @@ impl Project {
     /// Returns the component of the last build, if no source has changed since.
     pub fn find_fresh_component(&self) -> Option<PathBuf> {
         match self.language() {
-            // Only Cargo knows a crate's sources, which may lie elsewhere.
+            // Always rebuild, since only Cargo knows a crate's sources, which may be outside the
+            // folder.
             Language::Rust => return None,
-            // Beside a table, a component is another rule.
+            // A `.wasm` file next to a table belongs to a different rule.
             Language::Toml if self.find_table().is_ok() => return None,
             _ => {}
         }
 
         let components = self.files_with_extension("wasm");
-        let newest = components
+        let newest_component = components
             .into_iter()
             .max_by_key(|file| modified_time(file))?;
-        let built_at = modified_time(&newest);
+        let built_at = modified_time(&newest_component);
 
         let sources = WalkBuilder::new(&self.folder)
             .standard_filters(false)
             .hidden(true)
-            .filter_entry(may_hold_sources)
+            .filter_entry(may_contain_sources)
             .build();
         for entry in sources.flatten() {
             if entry.path().is_file() && modified_time(entry.path()) > built_at {
                 return None;
             }
         }
-        Some(newest)
+        Some(newest_component)
     }
 
-    /// Lists the fixtures by name. Fails if there are none.
+    /// Returns the paths of the fixtures, sorted by name. Fails if there are none.
     pub fn fixtures(&self) -> Result<Vec<PathBuf>> {
         let folder = self.folder.join(FIXTURES_FOLDER);
         let entries = WalkBuilder::new(&folder)
@@ -136,7 +141,8 @@ impl Project {
         Ok(fixtures)
     }
 
-    /// Finds the folder's one TOML file, apart from a `regraft.toml`.
+    /// Returns the folder's only TOML file other than `regraft.toml`. Fails unless there is exactly
+    /// one.
     fn find_table(&self) -> Result<PathBuf> {
         let mut files = self.files_with_extension("toml");
         files.retain(|file| !file.ends_with(CONFIG_FILE));
@@ -154,7 +160,7 @@ impl Project {
         }
     }
 
-    /// Lists the files with this extension in the folder itself, and not in those below it.
+    /// Lists the files in the folder that have this extension, without recursing.
     fn files_with_extension(&self, extension: &str) -> Vec<PathBuf> {
         let Ok(entries) = self.folder.read_dir() else {
             return Vec::new();
@@ -170,38 +176,42 @@ impl Project {
     }
 }
 
-/// A component or a table that is known to load.
+/// A component or a TOML table that has been loaded successfully.
 pub struct BuiltRule {
-    /// Its absolute path.
+    /// The absolute path of the rule's file.
     pub file: PathBuf,
-    /// The name that it gives itself.
+    /// The name that the rule declares.
     pub name: String,
     pub sha256: String,
 }
 
 impl BuiltRule {
+    /// Loads the rule in the sandbox to validate it and read its name.
     pub fn load(file: &Path) -> Result<Self> {
-        let cannot_read = format!("Cannot read the rule {}. Check the path", file.display());
-        let absolute = dunce::canonicalize(file).context(cannot_read.clone())?;
+        let read_error = format!("Cannot read the rule {}. Check the path", file.display());
+        let absolute_path = dunce::canonicalize(file).context(read_error.clone())?;
 
-        // A third party's rule is loaded after the built-in components.
+        // Third-party rules are loaded after the built-in components, so this rule is the last one.
         let catalog = Sandbox::load(&[RuleSource::file(file)], None)?.catalog;
         let name = match catalog.components.last() {
             Some(component) => component.description.name.clone(),
             None => String::new(),
         };
 
-        let bytes = std::fs::read(file).context(cannot_read)?;
+        let bytes = std::fs::read(file).context(read_error)?;
         Ok(Self {
-            file: absolute,
+            file: absolute_path,
             name,
             sha256: rules::digest(&bytes),
         })
     }
 }
 
-fn may_hold_sources(entry: &DirEntry) -> bool {
-    entry.depth() != 1 || !NOT_SOURCES.iter().any(|name| entry.file_name() == *name)
+fn may_contain_sources(entry: &DirEntry) -> bool {
+    entry.depth() != 1
+        || !NON_SOURCE_FOLDERS
+            .iter()
+            .any(|name| entry.file_name() == *name)
 }
 
 fn is_file_with_extension(path: &Path, extension: &str) -> bool {

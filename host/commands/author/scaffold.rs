@@ -1,4 +1,8 @@
-//! `regraft rule new`: starts a rule as a copy of the example in its language.
+//! Implements `regraft rule new`, which creates the project folder for a new rule.
+//!
+//! The project is a copy of the example for the chosen language in `examples/rules`, which is
+//! embedded in the binary. A release workflow is added, and so is the WIT interface if the rule is
+//! compiled to WebAssembly.
 
 use std::path::Path;
 
@@ -8,13 +12,13 @@ use super::Language;
 use super::archive::{self, Files};
 use crate::rules::{Sandbox, WIT};
 
-/// What the examples call themselves. The new rule's name takes its place.
+/// The rule name used in the examples, which is replaced with the name of the new rule.
 const EXAMPLE_NAME: &str = "my-rules";
 /// The sources of the Rust SDK, as an archive.
 const SDK: &str = include_str!("../../../components/dist/sdk.txt");
 const RELEASE_WORKFLOW: &str = include_str!("../../../examples/rules/release.yml");
 
-/// Writes a new rule into `folder`, whose name it takes.
+/// Creates a rule project in `folder`. The rule is named after the folder.
 pub(crate) fn scaffold(folder: &Path, language: Language) -> Result<()> {
     let name = folder.file_name().unwrap_or_default();
     let name = name.to_str().unwrap_or_default();
@@ -46,8 +50,10 @@ fn is_valid_name(name: &str) -> bool {
 
 fn is_built_in(name: &str) -> Result<bool> {
     let catalog = Sandbox::load(&[], None)?.catalog;
-    let mut components = catalog.components.iter();
-    Ok(components.any(|component| component.description.name == name))
+    Ok(catalog
+        .components
+        .iter()
+        .any(|component| component.description.name == name))
 }
 
 fn is_empty_folder(folder: &Path) -> bool {
@@ -84,7 +90,7 @@ fn project_files(name: &str, language: Language) -> Files {
     }
 
     if language == Language::Rust {
-        // The SDK looks for `wit/` two folders above its own.
+        // Vendor the SDK two levels deep, because it looks for the interface in `../../wit`.
         for (path, text) in archive::split(SDK).files {
             files.insert(format!("vendor/regraft-sdk/{path}"), text);
         }
@@ -92,18 +98,19 @@ fn project_files(name: &str, language: Language) -> Files {
     files
 }
 
-/// The example of one language.
+/// The example project and settings for one language.
 struct Template {
     files: &'static [ExampleFile],
     /// The lines of `.gitignore` that only this language needs.
     gitignore: &'static str,
-    /// What the release workflow runs before it builds.
+    /// The shell command that the release workflow runs before the build.
     setup_command: &'static str,
 }
 
+/// An embedded file of an example project.
 struct ExampleFile {
-    /// The path in the new rule, but for a final `.in`. That is there since `cargo package` would
-    /// leave out a folder with a real `Cargo.toml`.
+    /// The file's path in the new project, possibly with an extra `.in` suffix. The suffix is
+    /// needed because `cargo package` omits any folder that contains a `Cargo.toml`.
     path: &'static str,
     text: &'static str,
 }

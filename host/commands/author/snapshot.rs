@@ -1,4 +1,13 @@
-//! Writes the result of a trial as the text that a fixture expects: the findings, then the diff.
+//! Renders the result of a trial (one run of the rules) as a snapshot: the findings, then the diff.
+//!
+//! `Fixture::run` compares the snapshot with the fixture's `-- expected --` section. A finding is
+//! rendered like this:
+//!
+//! ```text
+//! PATH:LINE SEVERITY RULE MESSAGE
+//!   see PATH:LINE RELATED MESSAGE
+//!   FIX STATUS: SAFETY OR REASON
+//! ```
 
 use std::fmt::Write;
 
@@ -11,7 +20,7 @@ use crate::patch::FileChanges;
 use crate::patch::marks::BLOCK_MARK;
 use crate::report::{Finding, Patch, Report, Safety};
 
-/// Renders a trial of the built-in rules, with all that the host says of each patch.
+/// Renders a trial of the built-in rules, including each patch's roots, units, updates and notes.
 pub(super) fn render_built_in(trial: &Trial) -> Result<String> {
     let report = &trial.report;
     let mut text = String::new();
@@ -33,9 +42,10 @@ pub(super) fn render_built_in(trial: &Trial) -> Result<String> {
     Ok(trim_line_ends(&trial.repository.without_folder(&text)))
 }
 
-/// Renders a trial of a trusted rule, and notes where its patches differ without that trust.
+/// Renders a trial of a third-party rule that was run with `trust = true`. `untrusted` is the
+/// report without that setting, and is used to show where a patch's safety depends on trust.
 ///
-/// Third parties keep this text in their fixtures, so its form must not change.
+/// Third parties store this output in their fixtures, so the format must not change.
 pub(super) fn render_third_party(trial: &Trial, untrusted: &Report) -> Result<String> {
     let report = &trial.report;
     let mut text = String::new();
@@ -58,7 +68,9 @@ pub(super) fn render_third_party(trial: &Trial, untrusted: &Report) -> Result<St
     Ok(trim_line_ends(&trial.repository.without_folder(&text)))
 }
 
-/// Strips the white space that ends each line, as editors do with the blank lines of a diff.
+/// Removes trailing whitespace from each line.
+///
+/// Editors strip it from the blank context lines of a diff, which must not make a fixture fail.
 pub(super) fn trim_line_ends(text: &str) -> String {
     let mut trimmed = String::new();
     for line in text.trim_end().lines() {
@@ -68,7 +80,7 @@ pub(super) fn trim_line_ends(text: &str) -> String {
     trimmed
 }
 
-/// Writes a finding. `age` goes before its message, and `fix` after the status of its fix.
+/// Appends a finding to `text`, with `age` before its message and `fix` after its fix status.
 fn write_finding(text: &mut String, finding: &Finding, age: &str, fix: &str) -> Result<()> {
     let Finding {
         path,
@@ -108,6 +120,7 @@ fn write_patch(text: &mut String, patch: &Patch) -> Result<()> {
     Ok(())
 }
 
+/// Appends a line for each path that could not be inspected.
 fn write_gaps(text: &mut String, report: &Report) -> Result<()> {
     for gap in &report.not_inspected {
         writeln!(text, "not inspected {}: {}", gap.path, gap.reason)?;
@@ -115,7 +128,7 @@ fn write_gaps(text: &mut String, report: &Report) -> Result<()> {
     Ok(())
 }
 
-/// Says how safe a finding's patch is, with and without trust, or why it has none.
+/// Describes the safety of a finding's patch with and without trust, or why there is no patch.
 fn describe_fix(finding: &Finding, report: &Report, untrusted: &Report) -> String {
     let Some(safety) = patch_safety(report, &finding.fingerprint) else {
         return finding.fix.reason.clone().unwrap_or_default();
@@ -134,24 +147,30 @@ fn describe_fix(finding: &Finding, report: &Report, untrusted: &Report) -> Strin
 
 /// Returns the safety of the patch for the finding with this fingerprint, if there is one.
 fn patch_safety(report: &Report, fingerprint: &str) -> Option<Safety> {
-    let mut findings = report.findings.iter();
-    let finding = findings.find(|finding| finding.fingerprint == fingerprint)?;
+    let finding = report
+        .findings
+        .iter()
+        .find(|finding| finding.fingerprint == fingerprint)?;
     Some(report.patch_of(finding)?.safety)
 }
 
-/// Drops the marks from generated files. They are the host's bookkeeping, and not the rule's doing.
+/// Removes the comments that mark regraft's blocks in generated files.
+///
+/// The host adds these marks, so they do not belong in the snapshot of a third-party rule.
 fn without_marks(change: &FileChanges) -> FileChanges {
     let mut change = change.clone();
     for (file, text) in change.files.iter_mut().chain(&mut change.originals) {
         if file.ends_with(MIGRATIONS_FILE) {
-            let lines = text.split_inclusive('\n');
-            *text = lines.filter(|line| !line.contains(BLOCK_MARK)).collect();
+            *text = text
+                .split_inclusive('\n')
+                .filter(|line| !line.contains(BLOCK_MARK))
+                .collect();
         }
     }
     change
 }
 
-/// Returns the word that the JSON report has for a value of an enum.
+/// Returns the name of an enum variant as it appears in the JSON report.
 fn json_name(value: impl Serialize) -> Result<String> {
     let json = serde_json::to_value(value)?;
     Ok(json.as_str().unwrap_or_default().to_owned())

@@ -1,4 +1,8 @@
-//! Runs the rules once on some files in a temporary repository, and applies their patches.
+//! Runs a *trial*: writes a fixture's files to a temporary repository, runs the rules on them and
+//! applies the patches in memory.
+//!
+//! `Fixture::run` runs one trial to get the fixture's output. The checks in `laws` then reuse the
+//! same [`TrialSetup`] on modified copies of the files.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -30,13 +34,14 @@ pub enum Tested<'a> {
 /// The files of a fixture.
 #[derive(Clone, Default)]
 pub(super) struct Revisions {
+    /// The files to check.
     pub head: Files,
-    /// If there are none, there is no base.
+    /// The files of the base revision to compare with. Empty if the fixture has no base.
     pub base: Files,
 }
 
 impl Revisions {
-    /// Returns a copy in which `rewrite`, given a file's path and text, has made each new text.
+    /// Returns a copy in which each file's text is replaced with `rewrite(path, text)`.
     pub fn rewritten(&self, rewrite: fn(&str, &str) -> String) -> Self {
         let mut copy = self.clone();
         for (path, text) in copy.head.iter_mut().chain(&mut copy.base) {
@@ -46,28 +51,29 @@ impl Revisions {
     }
 }
 
-/// All that a trial needs but the files.
+/// The rules and flags of a trial, which can be reused with different files.
 pub(super) struct TrialSetup<'a> {
     tested: Tested<'a>,
     flags: &'a FixtureFlags,
     /// Whether to load a third party's rule as with `trust = true`.
     trust: bool,
-    /// The first trial loads the rules, and the later ones use them again.
+    /// The loaded rules, cached by the first trial for the later ones.
     sandbox: OnceCell<Arc<Sandbox>>,
 }
 
-/// What one run of the rules came to.
+/// The result of running the rules once.
 pub(super) struct Trial {
     /// The files that the rules were given.
     pub revisions: Revisions,
-    /// Holds those files. The trial has not written `change` to it.
+    /// The temporary repository that contains the input files. `change` is not yet written to it.
     pub repository: Repository,
     pub report: Report,
-    /// The change that the applied patches make together.
+    /// The combined change of all applied patches.
     pub change: FileChanges,
     pub report_after_fix: Report,
     pub applied_unsafe_patch: bool,
-    /// False if no directory has what a third party's rule declared an interest in.
+    /// Whether the rule ran at all. False if no directory matches a third-party rule's declared
+    /// interests.
     pub rule_ran: bool,
 }
 
@@ -88,7 +94,7 @@ impl<'a> TrialSetup<'a> {
         })
     }
 
-    /// Returns the setup of a user who does not trust the rule.
+    /// Returns a copy of this setup that loads the rule without `trust = true`.
     pub fn without_trust(&self) -> Self {
         Self {
             trust: false,
@@ -101,7 +107,8 @@ impl<'a> TrialSetup<'a> {
         matches!(self.tested, Tested::BuiltIn(_))
     }
 
-    /// Returns whether a trial applies this patch.
+    /// Returns whether a trial applies this patch. Unsafe patches of built-in rules need
+    /// `--unsafe`.
     pub fn applies(&self, patch: &Patch) -> bool {
         patch.safety != Safety::Unsafe || self.flags.allow_unsafe || !self.tests_built_in_rules()
     }
@@ -113,11 +120,13 @@ impl<'a> TrialSetup<'a> {
         let checked = analysis.check();
         let fixed = analysis.fix_only(&checked, &|patch| self.applies(patch));
 
-        let mut applied = fixed.applied.iter();
         Ok(Trial {
-            applied_unsafe_patch: applied.any(|patch| patch.safety == Safety::Unsafe),
+            applied_unsafe_patch: fixed
+                .applied
+                .iter()
+                .any(|patch| patch.safety == Safety::Unsafe),
             rule_ran: self.rule_ran(&analysis, &revisions.head),
-            report: self.as_shown(checked.report, &analysis, &repository),
+            report: self.normalize_report(checked.report, &analysis, &repository),
             change: fixed.change,
             report_after_fix: fixed.checked.report,
             revisions,
@@ -130,10 +139,10 @@ impl<'a> TrialSetup<'a> {
         self.check_repository(&Repository::create(revisions)?)
     }
 
-    /// Checks the files that a repository holds now.
+    /// Runs the rules on the files that are currently on disk in `repository`.
     pub fn check_repository(&self, repository: &Repository) -> Result<Report> {
         let analysis = self.open(repository)?;
-        Ok(self.as_shown(analysis.check().report, &analysis, repository))
+        Ok(self.normalize_report(analysis.check().report, &analysis, repository))
     }
 
     fn open(&self, repository: &Repository) -> Result<Analysis> {
@@ -150,9 +159,12 @@ impl<'a> TrialSetup<'a> {
         Analysis::in_sandbox(sandbox, workspace, config, baseline)
     }
 
-    /// Lays the flags over the fixture's own `regraft.toml`, and adds the rule under test.
+    /// Builds the configuration from the fixture's `regraft.toml`, its flags and the rule under
+    /// test.
     fn config_for(&self, workspace: &Workspace) -> Result<Config> {
-        let mut config = self.flags.lay_over(workspace.config()?, &workspace.top)?;
+        let mut config = self
+            .flags
+            .override_config(workspace.config()?, &workspace.top)?;
 
         if let Tested::ThirdParty(rule) = self.tested {
             let mut source = RuleSource::file(&rule.file);
@@ -166,6 +178,7 @@ impl<'a> TrialSetup<'a> {
         Ok(config)
     }
 
+    /// Returns the shared sandbox if only built-in rules are needed, or else loads and caches one.
     fn sandbox_for(&self, config: &Config, workspace: &Workspace) -> Result<Arc<Sandbox>> {
         if let Tested::BuiltIn(shared) = self.tested
             && config.rule.is_empty()
@@ -180,9 +193,16 @@ impl<'a> TrialSetup<'a> {
         Ok(self.sandbox.get_or_init(|| Arc::new(loaded)).clone())
     }
 
-    /// Makes a report fit to compare: it names no temporary folder. The secrets in that of the
-    /// built-in rules are masked, so that their fixtures test the masking too.
-    fn as_shown(&self, mut report: Report, analysis: &Analysis, repository: &Repository) -> Report {
+    /// Removes the temporary folder's path from a report's messages, so that reports can be
+    /// compared.
+    ///
+    /// For built-in rules, also masks secrets, so that their fixtures test the masking too.
+    fn normalize_report(
+        &self,
+        mut report: Report,
+        analysis: &Analysis,
+        repository: &Repository,
+    ) -> Report {
         if self.tests_built_in_rules() {
             report = report.with_masked_prose(&analysis.secrets());
         }
@@ -202,8 +222,9 @@ impl<'a> TrialSetup<'a> {
             return false;
         };
 
-        let folders = files.keys().map(|file| path::parent(file));
-        folders
+        files
+            .keys()
+            .map(|file| path::parent(file))
             .chain(["."])
             .any(|folder| analysis.run().results(folder).ran.contains(&id))
     }
@@ -211,7 +232,7 @@ impl<'a> TrialSetup<'a> {
 
 /// A fixture's files in temporary folders, which are removed when it is dropped.
 pub(super) struct Repository {
-    /// The real path of the folder that holds the head.
+    /// The canonical path of the folder that contains the head revision.
     pub top: PathBuf,
     _head_folder: TempDir,
     base_folder: Option<TempDir>,
@@ -232,14 +253,15 @@ impl Repository {
         })
     }
 
-    /// Reads every plain file of the head.
+    /// Reads every regular file of the head revision from disk.
     pub fn read_files(&self) -> Result<Files> {
         let mut files = Files::new();
         read_folder(&self.top, ".", &mut files)?;
         Ok(files)
     }
 
-    /// Takes the temporary folder out of a text. Messages about a state or a schema name it.
+    /// Removes the temporary folder's path from `text`. Messages about a state or schema file
+    /// contain it.
     pub fn without_folder(&self, text: &str) -> String {
         let prefix = self.top.join("").display().to_string();
         text.replace(&prefix, "")
@@ -249,13 +271,14 @@ impl Repository {
 fn write_folder(files: &Files) -> Result<TempDir> {
     let folder = tempfile::tempdir().context("Cannot make a temporary folder. Check TMPDIR")?;
 
-    // This marks the top of a repository, wherever temporary folders lie.
+    // Create `.git` so that this folder is the repository root, even if it is inside another
+    // repository.
     std::fs::create_dir(folder.path().join(".git"))?;
     archive::write(folder.path(), files)?;
     Ok(folder)
 }
 
-/// Adds the plain files in and below `folder`, which is relative to `top`.
+/// Recursively adds the regular files in `folder`, which is relative to `top`, to `files`.
 fn read_folder(top: &Path, folder: &str, files: &mut Files) -> Result<()> {
     for entry in top.join(folder).read_dir()? {
         let entry = entry?;

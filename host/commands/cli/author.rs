@@ -1,4 +1,6 @@
-//! `regraft rule new`, `regraft rule build` and `regraft rule test`.
+//! The command-line interface of `regraft rule new`, `regraft rule build` and `regraft rule test`.
+//!
+//! This file defines the flags and prints the results. `commands::author` does the work.
 
 use std::path::{Display, Path, PathBuf};
 
@@ -50,6 +52,7 @@ impl Rule {
     }
 }
 
+/// Creates a rule project, and prints the commands that the author should run next.
 fn start_rule(folder: &Path, language: Language) -> Result<Exit> {
     author::scaffold(folder, language)?;
 
@@ -72,6 +75,7 @@ fn start_rule(folder: &Path, language: Language) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+/// Builds the rule, and prints the path and SHA-256 digest of its file.
 fn build_rule(folder: &Path) -> Result<Exit> {
     let project = Project::open(folder)?;
     let rule = project.build()?;
@@ -86,10 +90,10 @@ fn build_rule(folder: &Path) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// How a fixture that did not fail came out.
+/// The outcome of a fixture that did not fail.
 enum Passed {
     AsExpected,
-    /// `--update` has rewritten what it expects, with this difference.
+    /// The output differed, and `--update` saved it as the new expected output.
     Updated {
         difference: String,
     },
@@ -118,7 +122,8 @@ impl Test {
         Ok(Exit::from_success(failed == 0))
     }
 
-    /// Loads the file that `--rule` names, or else the last build if it is fresh, or else builds.
+    /// Loads the file given with `--rule`. Without that flag, reuses the last build if it is up to
+    /// date, and otherwise builds the rule.
     fn load_rule(&self, project: &Project) -> Result<BuiltRule> {
         if let Some(file) = &self.rule {
             return BuiltRule::load(file);
@@ -129,7 +134,7 @@ impl Test {
         }
     }
 
-    /// Runs one fixture. The error says why it failed.
+    /// Runs one fixture. A failing fixture is returned as an error that describes the failure.
     fn run_fixture(&self, path: &Path, rule: &BuiltRule) -> Result<Passed> {
         let fixture = Fixture::read(path)?;
         let result = fixture.run(Tested::ThirdParty(rule))?;
@@ -155,8 +160,10 @@ fn print_status(status: &str, fixture: &Path, details: &str) -> Result<()> {
 }
 
 fn indent<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
-    let lines = lines.into_iter();
-    lines.map(|line| format!("    {line}\n")).collect()
+    lines
+        .into_iter()
+        .map(|line| format!("    {line}\n"))
+        .collect()
 }
 
 /// Shows a path without a leading `./`.

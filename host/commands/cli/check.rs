@@ -1,4 +1,7 @@
-//! `regraft check` and `regraft fix`.
+//! Implements `regraft check` and `regraft fix`.
+//!
+//! Both run the rules and print a report. `fix` also applies the patches and reports on the result,
+//! or prints them as one diff with `--diff`.
 
 use anyhow::Result;
 
@@ -55,7 +58,7 @@ impl Check {
         print_report(&checked, &analysis.secrets(), self.format)?;
         let exit = Exit::from_report(&checked.report, analysis.config.fail_on);
 
-        // Freeing these takes time, and the process is about to end.
+        // Skip the destructors, which are slow, since the process is about to exit.
         std::mem::forget(analysis);
         std::mem::forget(checked);
         Ok(exit)
@@ -85,7 +88,8 @@ impl Fix {
             write_and_report(&analysis, fixed, self.format)?
         };
 
-        // An upgrade that was asked for and not made fails, even if the base is as far behind.
+        // Fail if an upgrade requested with `--to` was blocked ("held"), even if its findings also
+        // exist in the base revision and so do not count as new.
         if exit == Exit::Done && has_held_upgrade && fail_on != Some(FailOn::Never) {
             return Ok(Exit::Findings);
         }
@@ -93,12 +97,15 @@ impl Fix {
     }
 }
 
-/// Prints the patch. Nothing is written, so the status is that of the report from before the fix.
+/// Prints the fix as a diff for `--diff`.
+///
+/// No files are written, so the exit status comes from `report`, which predates the fix.
 fn print_diff(mut report: Report, fixed: &Fixed, fail_on: Option<FailOn>) -> Result<Exit> {
     terminal::print_bytes(&fixed.change.exact_diff())?;
     terminal::eprint(&text::left_out(&fixed.checked.report));
 
-    // `--unsafe` may have put such an upgrade in the patch.
+    // Ignore the upgrades that were blocked before the fix, since `--unsafe` may have included them
+    // in the diff. The caller checks for upgrades that are still blocked.
     report.held_upgrades.clear();
     Ok(Exit::from_report(&report, fail_on))
 }
@@ -111,7 +118,7 @@ fn write_and_report(analysis: &Analysis, fixed: Fixed, format: ReportFormat) -> 
     let secrets = analysis.secrets_of(&fixed.checked);
     let applied = mask_patches(fixed.applied, &secrets);
     let mut summary = text::applied(&applied, fixed.mended, fixed.change.files.keys(), report);
-    summary += &warn_of_ignored_files(&analysis.workspace, &fixed.change);
+    summary += &ignored_file_warnings(&analysis.workspace, &fixed.change);
 
     print_report(&fixed.checked, &secrets, format)?;
     if format == ReportFormat::Text {
@@ -123,12 +130,14 @@ fn write_and_report(analysis: &Analysis, fixed: Fixed, format: ReportFormat) -> 
 }
 
 /// Returns a warning for each file that the change creates and git ignores.
-fn warn_of_ignored_files(workspace: &Workspace, change: &FileChanges) -> String {
-    let paths = change.files.keys();
-    let created = paths.filter(|path| !change.originals.contains_key(*path));
+fn ignored_file_warnings(workspace: &Workspace, change: &FileChanges) -> String {
+    let created_paths = change
+        .files
+        .keys()
+        .filter(|path| !change.originals.contains_key(*path));
 
     let mut warnings = String::new();
-    for path in git::ignored(&workspace.top, created) {
+    for path in git::ignored(&workspace.top, created_paths) {
         warnings += &format!(
             "warning: git ignores {path}, and the change is not safe without it. \
              Commit it with `git add --force`.\n"
@@ -137,6 +146,7 @@ fn warn_of_ignored_files(workspace: &Workspace, change: &FileChanges) -> String 
     warnings
 }
 
+/// Prints the report to stdout in the requested format, with secrets masked.
 fn print_report(checked: &Checked, secrets: &Secrets, format: ReportFormat) -> Result<()> {
     let report = &checked.report;
     match format {

@@ -1,4 +1,8 @@
-//! `regraft cleanup`.
+//! The command-line interface of `regraft cleanup`, which removes the blocks that regraft generated
+//! once a migration has been applied.
+//!
+//! `commands::rollout::cleanup` decides what can be removed. This file writes that change, or
+//! prints it as a diff.
 
 use std::path::PathBuf;
 
@@ -57,7 +61,7 @@ impl Cleanup {
     }
 }
 
-/// Lists the files that were written.
+/// Formats one line for each edited or deleted file.
 fn render_files(change: &FileChanges) -> String {
     let mut text = String::new();
     for path in change.files.keys() {
@@ -70,7 +74,7 @@ fn render_files(change: &FileChanges) -> String {
     text
 }
 
-/// Lists what stays, and the warnings.
+/// Formats the reasons why any generated blocks were kept, followed by the warnings.
 fn render_remarks(plan: &cleanup::Cleanup) -> String {
     let mut text = String::new();
     if plan.change.files.is_empty() {

@@ -1,4 +1,8 @@
-//! `regraft crossplane adopt`.
+//! The command-line interface of `regraft crossplane adopt`.
+//!
+//! The command lets the managed resources of a new namespaced composite resource (XR) take over the
+//! cloud objects of an old claim. This file validates the flags and converts them into a
+//! [`Request`] for `commands::adopt`, which talks to the cluster.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -135,7 +139,6 @@ impl Adopt {
             );
         };
 
-        let renames = self.rename.into_iter();
         let should_wait = self.wait && !self.dry_run;
         Ok(Request {
             connection: Connection {
@@ -147,7 +150,11 @@ impl Adopt {
             selection,
             old_domain: self.old_domain,
             new_domain: self.new_domain,
-            renames: renames.map(|rename| (rename.old, rename.new)).collect(),
+            renames: self
+                .rename
+                .into_iter()
+                .map(|rename| (rename.old, rename.new))
+                .collect(),
             same_account: self.same_account,
             remove_paused: self.remove_paused,
             dry_run: self.dry_run,
@@ -157,7 +164,8 @@ impl Adopt {
     }
 }
 
-/// Names the new XR after the claim. It has the claim's kind and name, in another group.
+/// Returns the default for `--xr`: the claim's kind and name, without the API group, since the new
+/// XR is in a different one. For example, `Network.example.org/shop` becomes `Network/shop`.
 fn default_xr(claim: &KindAndName) -> KindAndName {
     let kind_without_group = claim.kind.split('.').next().unwrap_or_default();
     KindAndName {
@@ -166,14 +174,17 @@ fn default_xr(claim: &KindAndName) -> KindAndName {
     }
 }
 
-/// Accepts a plain name. Any other text would change the meaning of a label selector or a path.
+/// Validates a Kubernetes name or label value.
+///
+/// The value is inserted into label selectors and URL paths, where other characters have a special
+/// meaning.
 fn parse_word(text: &str) -> Result<String, &'static str> {
-    let starts_well = text.starts_with(|first: char| first.is_ascii_alphanumeric());
-    let is_plain = text
+    let starts_with_alphanumeric = text.starts_with(|first: char| first.is_ascii_alphanumeric());
+    let has_valid_characters = text
         .chars()
         .all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character));
 
-    if !starts_well || !is_plain {
+    if !starts_with_alphanumeric || !has_valid_characters {
         return Err("start with a letter or digit, and use only those, `-`, `_` and `.`");
     }
     Ok(text.to_owned())

@@ -1,4 +1,8 @@
-//! The flags that several commands share.
+//! Defines the flags that several commands share, and opens the analysis or loads the rules that
+//! they specify.
+//!
+//! Flags override the settings in the repository's `regraft.toml`. The clap types have `//`
+//! comments because clap would use a doc comment as help text.
 
 use std::path::PathBuf;
 
@@ -54,21 +58,21 @@ pub(in crate::commands) struct CheckFlags {
 }
 
 impl CheckFlags {
-    /// Opens the analysis that the flags and the `regraft.toml` describe.
+    /// Opens an analysis of the repository, configured by the flags and `regraft.toml`.
     pub fn open(&self) -> Result<Analysis> {
         let mut analysis = Analysis::open(self.open_workspace()?, self.to_config()?)?;
         analysis.progress = terminal::progress();
         Ok(analysis)
     }
 
-    /// Opens an analysis that compares with no base, whatever the configuration says.
+    /// Opens an analysis without a base revision to compare with, even if one is configured.
     pub fn open_without_base(&self) -> Result<Analysis> {
         let workspace = self.open_workspace()?;
         let config = workspace.config()?.overlay(self.to_config()?);
         Analysis::with_base_commit(workspace, config, None)
     }
 
-    /// Returns the flags alone as a configuration, to lay over a `regraft.toml`.
+    /// Converts the flags into a [`Config`] that can be merged over the one from `regraft.toml`.
     pub fn to_config(&self) -> Result<Config> {
         let rule = resolve_rule_files(&self.rule)?;
         let mut schema = Vec::new();
@@ -96,7 +100,9 @@ impl CheckFlags {
         })
     }
 
-    /// Completes the write of a run that was killed. A command that writes does so before it reads.
+    /// Finishes writing the files of a previous run that was killed partway through.
+    ///
+    /// Commands that modify files call this before they read the repository.
     pub fn complete_interrupted_write(&self) -> Result<()> {
         let top = Workspace::locate(&self.paths)?.top;
         if let Some(message) = Journal::lock(&top).complete()? {
@@ -105,7 +111,7 @@ impl CheckFlags {
         Ok(())
     }
 
-    /// Reads the repository. Fails if a run that was killed has left it half written.
+    /// Reads the repository. Fails if a killed run left its changes partially written.
     fn open_workspace(&self) -> Result<Workspace> {
         let workspace = Workspace::open(&self.paths)?;
         Journal::ensure_whole(&workspace.top)?;
@@ -122,7 +128,7 @@ pub(super) struct RuleFlags {
 }
 
 impl RuleFlags {
-    /// Loads the built-in rules, those of the current repository's `regraft.toml`, and the flag's.
+    /// Loads the built-in rules, the rules in `regraft.toml` and the rules given with `--rule`.
     pub fn load(&self) -> Result<Sandbox> {
         let ConfigAtTop { top, config } = Workspace::config_around(&std::env::current_dir()?)?;
         let mut sources = config.rule;
@@ -139,7 +145,7 @@ pub(super) enum ResultFormat {
     Json,
 }
 
-/// Resolves the values of `--rule` to absolute paths. Fails on a URL, or a file that is not there.
+/// Resolves the values of `--rule` to absolute paths. Fails on a URL or a missing file.
 fn resolve_rule_files(files: &[PathBuf]) -> Result<Vec<RuleSource>> {
     let mut sources = Vec::new();
     for file in files {

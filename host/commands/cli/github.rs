@@ -1,4 +1,7 @@
-//! `regraft github`.
+//! The command-line interface of `regraft github`, which runs in a GitHub Actions workflow.
+//!
+//! This file converts the flags into a [`Request`] for `commands::github`, which runs the check and
+//! posts the results.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -44,8 +47,8 @@ impl Github {
     }
 
     fn into_request(mut self) -> Result<Request> {
-        // A rule's path is not resolved as `check` does, since under some events it names a file
-        // of the base.
+        // Make the `--rule` paths absolute without requiring that they exist, unlike `check`. For
+        // some workflow events, the rule is read from the base revision instead of the checkout.
         let mut rules = Vec::new();
         for file in std::mem::take(&mut self.flags.rule) {
             rules.push(RuleSource::file(std::path::absolute(file)?));

@@ -1,4 +1,8 @@
-//! `regraft rules` and `regraft explain`.
+//! Implements `regraft rules`, which lists the loaded rules, and `regraft explain`, which prints
+//! the documentation of one.
+//!
+//! Both read the *catalog*, which describes every loaded component. A component is a bundle of
+//! rules, with their options and the version upgrades that they support.
 
 use std::fmt::Write;
 
@@ -60,7 +64,7 @@ impl Explain {
     }
 }
 
-/// Returns the page of a rule or of an upgrade.
+/// Returns the documentation of the rule or upgrade `id`. The error suggests a similar id.
 fn find_page(catalog: &Catalog, id: &str) -> Result<String> {
     if let Some(rule) = catalog.rules().find(|rule| rule.id == id) {
         return Ok(rule.page.clone());
@@ -75,7 +79,7 @@ fn find_page(catalog: &Catalog, id: &str) -> Result<String> {
     bail!("There is no rule `{id}`. {suggestion}")
 }
 
-/// Returns the length of the longest id, or key of a setting.
+/// Returns the length of the longest rule id, upgrade id or option key, to align the listing.
 fn first_column_width(catalog: &Catalog) -> usize {
     let mut width = 0;
     for rule in catalog.rules() {
@@ -122,7 +126,7 @@ fn render_components(catalog: &Catalog, width: usize) -> Result<String> {
     Ok(text)
 }
 
-/// Says which files a component asks to read.
+/// Describes an interest, which is a component's declaration of the files that it needs to read.
 fn describe_interest(interest: &Interest) -> String {
     match interest {
         Interest::Terraform => "Terraform code".to_owned(),

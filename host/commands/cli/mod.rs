@@ -89,7 +89,7 @@ pub fn command() -> clap::Command {
 fn run(arguments: Arguments) -> Result<Exit> {
     terminal::start_logs(arguments.verbose)?;
 
-    // The command itself runs in the pool too, so that it gets the larger stack.
+    // Run the command itself in the thread pool, so that it also gets the larger stack.
     let pool = rayon::ThreadPoolBuilder::new()
         .stack_size(STACK_SIZE)
         .build()?;
@@ -140,7 +140,9 @@ impl Exit {
         }
     }
 
-    /// Returns the status for a report. A crash or an unsound plan fails whatever `--fail-on` says.
+    /// Returns the exit status for a report.
+    ///
+    /// A crashed rule or a plan with violations is a failure regardless of `--fail-on`.
     fn from_report(report: &Report, fail_on: Option<FailOn>) -> Self {
         if report.crashed() {
             return Self::CouldNotRun;

@@ -1,4 +1,8 @@
-//! `regraft state rewrite` and `regraft state script`.
+//! The command-line interface of `regraft state rewrite` and `regraft state script`.
+//!
+//! Both commands change resource types directly in a Terraform state. They find the resources to
+//! change from *stubs*: resources with `count = 0` that `regraft fix` generates to keep the old
+//! type declared. `commands::rollout` does the work.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -76,7 +80,10 @@ impl Rewrite {
         Ok(Exit::Done)
     }
 
-    /// Finds the root that `--root` names. Fails if a file that could hold a stub was not read.
+    /// Returns the root module given with `--root`.
+    ///
+    /// Fails if any file of that module or of a module it calls is unreadable, since the file could
+    /// contain a stub.
     fn find_root<'a>(&self, analysis: &'a Analysis) -> Result<&'a Directory> {
         let model = &analysis.run().view.model;
         let path = analysis.workspace.scope.first();
@@ -96,6 +103,7 @@ impl Rewrite {
         Ok(root)
     }
 
+    /// Formats the list of retyped and unmatched resources, followed by the next step for the user.
     fn summary(&self, rewritten: &Rewritten) -> Result<String> {
         let mut text = String::new();
         for Retyped {

@@ -1,4 +1,7 @@
-//! Prints results to stdout, and logs, remarks and progress to stderr.
+//! Terminal output for all commands.
+//!
+//! Results are printed to stdout. Logs, remarks and the progress bar are printed to stderr, so that
+//! stdout can be piped to another program.
 
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::sync::OnceLock;
@@ -14,7 +17,7 @@ use tracing_subscriber::prelude::*;
 use crate::analysis::Progress;
 use crate::commands::github::runner::Log;
 
-/// A run that is shorter than this shows no progress bar.
+/// How long to wait before showing the progress bar, so that short runs have none.
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
 const JSON_BUFFER_BYTES: usize = 64 * 1024;
 
@@ -24,8 +27,8 @@ static PROGRESS_BAR: OnceLock<ProgressBar> = OnceLock::new();
 pub(super) fn start_logs(verbosity: u8) -> Result<()> {
     let filter = match verbosity {
         0 => log_filter_from_environment()?,
-        1 => own_logs_at(LevelFilter::DEBUG),
-        _ => own_logs_at(LevelFilter::TRACE),
+        1 => regraft_log_filter(LevelFilter::DEBUG),
+        _ => regraft_log_filter(LevelFilter::TRACE),
     };
     let layer = fmt::layer()
         .with_writer(|| Log)
@@ -43,10 +46,10 @@ pub(super) fn start_logs(verbosity: u8) -> Result<()> {
 fn log_filter_from_environment() -> Result<Targets> {
     let text = std::env::var("REGRAFT_LOG").unwrap_or_default();
     if text.is_empty() {
-        return Ok(own_logs_at(LevelFilter::WARN));
+        return Ok(regraft_log_filter(LevelFilter::WARN));
     }
     if let Ok(level) = text.parse() {
-        return Ok(own_logs_at(level));
+        return Ok(regraft_log_filter(level));
     }
 
     // Without `=`, a misspelled level would be taken for the name of a target.
@@ -58,7 +61,8 @@ fn log_filter_from_environment() -> Result<Targets> {
     bail!("REGRAFT_LOG is `{text}`. Use error, warn, info, debug or trace.")
 }
 
-fn own_logs_at(level: LevelFilter) -> Targets {
+/// Returns a filter that enables regraft's logs at `level`, and none from its dependencies.
+fn regraft_log_filter(level: LevelFilter) -> Targets {
     Targets::new().with_target("regraft", level)
 }
 
@@ -87,12 +91,12 @@ fn new_progress_bar() -> ProgressBar {
     ProgressBar::new(0).with_style(style)
 }
 
-/// Prints text for a person. Its colours are kept only on a terminal.
+/// Prints human-readable text to stdout. Color codes are removed unless stdout is a terminal.
 pub(super) fn print(text: &str) -> Result<()> {
     write_bytes(anstream::stdout().lock(), text.as_bytes())
 }
 
-/// Prints text for a program, byte for byte.
+/// Prints machine-readable text to stdout, byte for byte.
 pub(super) fn print_exact(text: &str) -> Result<()> {
     print_bytes(text.as_bytes())
 }
@@ -110,7 +114,7 @@ pub(super) fn print_json(value: &impl Serialize) -> Result<()> {
     })
 }
 
-/// Prints a remark for a person to stderr, where it does not disturb a result for a program.
+/// Prints a human-readable message to stderr, ignoring write errors.
 pub(super) fn eprint(text: &str) {
     let _ = write_bytes(anstream::stderr().lock(), text.as_bytes());
 }
@@ -129,7 +133,7 @@ fn write_and_flush<W: Write>(
     }
 
     match write(&mut out).and_then(|()| out.flush()) {
-        // A reader that has seen enough, as `head` does, is no error.
+        // A closed pipe is not an error: a reader such as `head` may exit early.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("Cannot write the result"),
     }

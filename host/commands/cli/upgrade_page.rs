@@ -1,8 +1,11 @@
-//! Writes the page of an upgrade, from what its component declares.
+//! Generates the documentation of an upgrade, for `regraft explain` and `regraft rules`.
+//!
+//! An upgrade moves a provider or the engine to a newer version, and is requested with `--to`.
+//! Unlike a rule, it has no page of its own, so one is generated from what its component declares.
 
 use crate::rules::{Component, Upgrade, UpgradeSubject};
 
-/// Returns the line that says what a component upgrades, and between which majors.
+/// Returns one sentence that states what a component upgrades, and between which major versions.
 pub(super) fn summary(component: &Component) -> String {
     let subjects: Vec<String> = component.upgrades.iter().map(describe).collect();
     format!("Upgrades {}.", subjects.join(", and "))
@@ -30,7 +33,7 @@ pub(super) fn render(component: &Component) -> String {
     page
 }
 
-/// Names the subject and the steps, as in "the provider `acme/acme` from 1 to 2 and from 2 to 3".
+/// Describes an upgrade, for example "the provider `acme/acme` from 1 to 2 and from 2 to 3".
 fn describe(upgrade: &Upgrade) -> String {
     let mut steps = Vec::new();
     for step in &upgrade.steps {
@@ -39,7 +42,7 @@ fn describe(upgrade: &Upgrade) -> String {
     format!("{}{}", upgrade.subject, steps.join(" and"))
 }
 
-/// Returns the last major that the steps reach, or else a placeholder.
+/// Returns the version for the example command: the highest supported major, or a placeholder.
 fn example_version(upgrade: &Upgrade) -> String {
     match upgrade.steps.iter().map(|step| step.to).max() {
         Some(major) => major.to_string(),

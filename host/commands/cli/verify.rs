@@ -1,4 +1,7 @@
-//! `regraft verify`.
+//! The command-line interface of `regraft verify`.
+//!
+//! `commands::rollout::verify` checks each plan and returns a *verdict*, which lists the changes
+//! that the migration does not explain. This file prints the verdicts and sets the exit status.
 
 use std::fmt::Write;
 use std::path::PathBuf;

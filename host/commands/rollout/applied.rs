@@ -1,4 +1,8 @@
-//! Tells whether a pulled state shows that a root's migration has been applied.
+//! Determines from a pulled state whether a root module's migration has been applied.
+//!
+//! `regraft cleanup` calls this before it removes the generated `moved`, `removed` and `import`
+//! blocks. A migration counts as applied if the state contains none of the old addresses in those
+//! blocks, and contains the new addresses with the expected ids.
 
 use super::authorship::OwnBlocks;
 use crate::lift::InstanceIds;
@@ -6,43 +10,45 @@ use crate::model::{Address, CallPath, Directory, State, StateInstance};
 use crate::rules::View;
 use crate::syntax::print;
 
-/// Finds the first sign that a state is from before the migration, or is another root's.
+/// Looks for evidence that a state predates the migration or belongs to a different root.
 ///
-/// Returns it as a clause about the state, or `None` if the state shows the migration.
+/// Returns the first evidence as part of an error message, or `None` if the migration is applied.
 pub(super) fn find_sign_of_unapplied(
     view: &View,
-    own: &OwnBlocks,
+    own_blocks: &OwnBlocks,
     root: &Directory,
     state: &State,
 ) -> Option<String> {
-    let migration = Migration::read(view, own, root, state);
+    let migration = MigrationAddresses::read(view, own_blocks, root, state);
     if let Some(address) = find_old_address(view, root, state, &migration.old) {
         return Some(format!("it still holds `{address}`"));
     }
     check_new_addresses(view, root, state, &migration.new)
 }
 
-/// The addresses in regraft's blocks, as seen from the root.
+/// The addresses in the blocks that regraft generated, relative to the root module.
 #[derive(Default)]
-struct Migration {
-    /// The addresses that the blocks lead away from.
+struct MigrationAddresses {
+    /// The addresses before the migration, which must no longer be in the state.
     old: Vec<Address>,
-    /// The addresses that the blocks lead to.
+    /// The addresses after the migration.
     new: Vec<Address>,
 }
 
-impl Migration {
-    fn read(view: &View, own: &OwnBlocks, root: &Directory, state: &State) -> Self {
+impl MigrationAddresses {
+    /// Collects the addresses from regraft's blocks in `root` and in every module that it calls.
+    fn read(view: &View, own_blocks: &OwnBlocks, root: &Directory, state: &State) -> Self {
         let mut migration = Self::default();
         for path in view.model.paths_from(root) {
             let blocks = path.end().module.refactoring();
 
             for moved in blocks.moves.iter().chain(&blocks.stubs) {
-                if !own.contains(&moved.place) {
+                if !own_blocks.contains(&moved.place) {
                     continue;
                 }
-                // A move between keys of one resource may start from no key, which matches every
-                // instance, the moved one too. It counts only if an instance has that very key.
+                // In a move such as `a.b` to `a.b[0]`, `from` also matches the moved instance. In
+                // that case, treat `from` as an old address only if an instance has exactly its
+                // key.
                 let from = moved.from.under_calls(path.names());
                 if !moved.from.covers(&moved.to)
                     || has_last_key_of(state.instances(&from), &moved.from)
@@ -53,17 +59,18 @@ impl Migration {
             }
 
             for removal in &blocks.removals {
-                if !own.contains(&removal.place) {
+                if !own_blocks.contains(&removal.place) {
                     continue;
                 }
-                // Its import may be written by hand, so look for the new type in the code.
+                // The matching `import` block may be the user's, so find the new address in the
+                // code.
                 let from = removal.from.under_calls(path.names());
                 migration.new.extend(find_successors(view, root, &from));
                 migration.old.push(from);
             }
 
             for import in &blocks.imports {
-                if own.contains(&import.place) {
+                if own_blocks.contains(&import.place) {
                     migration.new.push(import.to.clone());
                 }
             }
@@ -72,14 +79,16 @@ impl Migration {
     }
 }
 
-/// Returns whether any instance ends in the same key as `address`, or has none as it has none.
+/// Returns whether any instance has the same last key as `address`. Two addresses without keys also
+/// match.
 fn has_last_key_of(instances: &[StateInstance], address: &Address) -> bool {
     instances
         .iter()
         .any(|instance| instance.address.keys().last() == address.keys().last())
 }
 
-/// Finds the resources that the code declares at `old`, under a type that succeeds the old one.
+/// Returns the declared resources whose address is `old` with a successor of its type, such as
+/// `kubernetes_secret_v1.a` for `kubernetes_secret.a`.
 fn find_successors(view: &View, root: &Directory, old: &Address) -> Vec<Address> {
     let old_type = old.resource.as_ref().map_or("", |step| &step.kind);
 
@@ -96,7 +105,8 @@ fn find_successors(view: &View, root: &Directory, old: &Address) -> Vec<Address>
     declared
 }
 
-/// Finds an old address that the state still holds, or one that a `moved` block leads there from.
+/// Returns an address in `old` that is still in the state, or else an even earlier address of the
+/// same resource (according to `moved` blocks) that is.
 fn find_old_address(
     view: &View,
     root: &Directory,
@@ -117,7 +127,8 @@ fn find_old_address(
     None
 }
 
-/// Checks that the state holds the new addresses, with the ids that the code gives them.
+/// Checks that the state contains the new addresses, with the ids derived from the code. Returns a
+/// description of the first mismatch.
 fn check_new_addresses(
     view: &View,
     root: &Directory,
@@ -125,7 +136,7 @@ fn check_new_addresses(
     new: &[Address],
 ) -> Option<String> {
     // The first address that has instances, or may have.
-    let mut expected = None;
+    let mut expected_address = None;
 
     for address in new {
         let mut in_code = instances_in_code(view, root, address);
@@ -143,20 +154,20 @@ fn check_new_addresses(
         }
 
         let has_no_instance = declared.as_ref().is_some_and(Vec::is_empty);
-        if expected.is_none() && !has_no_instance {
-            expected = Some(address);
+        if expected_address.is_none() && !has_no_instance {
+            expected_address = Some(address);
         }
     }
 
-    // Where the code does not show the instances, the state must hold at least one new address.
-    let expected = expected?;
+    // The instances may not be statically known, so require at least one new address in the state.
+    let expected_address = expected_address?;
     if new.iter().any(|address| state.contains(address)) {
         return None;
     }
-    Some(format!("it does not hold `{}`", expected.keyless()))
+    Some(format!("it does not hold `{}`", expected_address.keyless()))
 }
 
-/// Checks that no instance in the state has an id that the code contradicts.
+/// Describes the first instance whose id in the state contradicts the id derived from the code.
 fn check_ids(in_code: &mut InstanceIds, in_state: &[StateInstance]) -> Option<String> {
     for StateInstance { address, id } in in_state {
         if let Some(id) = id
@@ -171,7 +182,8 @@ fn check_ids(in_code: &mut InstanceIds, in_state: &[StateInstance]) -> Option<St
     None
 }
 
-/// Returns what the code says about the instances and ids of the resource at `address`.
+/// Returns the statically known instances and ids of the resource at `address`, or `None` if they
+/// are unavailable, for example because no such resource is declared.
 fn instances_in_code<'m>(
     view: &'m View,
     root: &'m Directory,

@@ -1,8 +1,9 @@
-//! Tells which blocks of the generated files regraft wrote, and which a person added.
+//! Determines which blocks in the generated migration files were written by regraft and which were
+//! added by a user, so that `regraft cleanup` removes only the former.
 //!
-//! Most generated files mark each of regraft's blocks with a comment. In a file that marks only
-//! its header, a block is known by its form and by its part in a migration. A block that cannot be
-//! told is taken for a person's, since a block that stays does no harm.
+//! Most generated files mark each of regraft's blocks with a comment. If a file only marks its
+//! header, blocks are recognized by their format and their role in a migration. An ambiguous block
+//! is attributed to the user, since keeping a block is harmless.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -30,16 +31,16 @@ impl OwnBlocks {
             };
             let blocks = AnnotatedBlock::all_in(source);
 
-            let mut own = Vec::new();
+            let mut own_spans = Vec::new();
             for block in &blocks {
                 if block.is_marked() {
-                    own.push(block.item.block.span);
+                    own_spans.push(block.item.block.span);
                 }
             }
 
             if !marks::marks_every_block(source) {
                 let first_marked = blocks.iter().position(AnnotatedBlock::is_marked);
-                let unmarked = UnmarkedBlocks {
+                let unmarked_blocks = UnmarkedBlocks {
                     view,
                     repository,
                     directory,
@@ -47,10 +48,10 @@ impl OwnBlocks {
                     blocks: &blocks[..first_marked.unwrap_or(blocks.len())],
                     first_version: OnceCell::new(),
                 };
-                own.extend(unmarked.find_own());
+                own_spans.extend(unmarked_blocks.find_own());
             }
 
-            by_file.insert(source.path.clone(), own);
+            by_file.insert(source.path.clone(), own_spans);
         }
         Self { by_file }
     }
@@ -63,7 +64,7 @@ impl OwnBlocks {
         }
     }
 
-    /// Returns whether a place lies in one of regraft's blocks.
+    /// Returns whether a source location is inside one of regraft's blocks.
     pub fn contains(&self, place: &Place) -> bool {
         let blocks = self.in_file(&place.path);
         blocks.iter().any(|block| block.contains(place.span))
@@ -81,38 +82,39 @@ struct UnmarkedBlocks<'a> {
     directory: &'a Directory,
     source: &'a ModuleFile,
     blocks: &'a [AnnotatedBlock<'a>],
-    /// The file as it was first committed. Git is asked only if a `moved` block needs it.
+    /// The file's text in its first commit. Loaded lazily, since only `moved` blocks need it.
     first_version: OnceCell<Option<String>>,
 }
 
 impl UnmarkedBlocks<'_> {
+    /// Returns the spans of the unmarked blocks that are attributed to regraft.
     fn find_own(&self) -> Vec<Span> {
         let is_certain: Vec<bool> = (0..self.blocks.len())
             .map(|index| self.is_certainly_own(index))
             .collect();
 
-        let mut own = Vec::new();
+        let mut own_spans = Vec::new();
         for (index, block) in self.blocks.iter().enumerate() {
             let precedes_own_block = is_certain[index..].contains(&true);
             if self.is_own_move(index, precedes_own_block) || is_certain[index] {
-                own.push(block.item.block.span);
+                own_spans.push(block.item.block.span);
             }
         }
-        own
+        own_spans
     }
 
-    /// Returns whether a block is a plain `moved` block of regraft's.
+    /// Returns whether the block at `index` is a plain `moved` block that regraft wrote.
     ///
-    /// Such a block looks the same whoever wrote it. But people add theirs at the end of the file,
-    /// and after its first commit.
+    /// Such a block looks the same regardless of its author, so this relies on position and
+    /// history: users add their blocks at the end of the file, and after its first commit.
     fn is_own_move(&self, index: usize, precedes_own_block: bool) -> bool {
         let block = &self.blocks[index];
         if !is_bare_move(block) {
             return false;
         }
 
-        let opens_the_file = self.blocks[..index].iter().all(is_bare_move);
-        if !opens_the_file && !precedes_own_block {
+        let follows_only_moves = self.blocks[..index].iter().all(is_bare_move);
+        if !follows_only_moves && !precedes_own_block {
             return false;
         }
 
@@ -137,16 +139,18 @@ impl UnmarkedBlocks<'_> {
                     || self.is_imported_in_a_root(item)
                     || self.is_imported_by(item, self.blocks.get(index + 1))
             }
-            "locals" => {
-                let mut locals = item.block.body.attributes.iter();
-                locals.all(|local| local.name.starts_with("regraft_"))
-            }
+            "locals" => item
+                .block
+                .body
+                .attributes
+                .iter()
+                .all(|local| local.name.starts_with("regraft_")),
             "variable" => item.block.label(0) == SWITCH_VARIABLE,
             _ => item.stub_successor().is_some(),
         }
     }
 
-    /// Returns whether a `moved` block leads from one type to a related one.
+    /// Returns whether a `moved` block changes a resource's type to a related type.
     fn is_retype_by_move(&self, moved: TopLevelBlock) -> bool {
         let (Some(old), Some(new)) = (type_in(moved, "from"), type_in(moved, "to")) else {
             return false;
@@ -154,7 +158,8 @@ impl UnmarkedBlocks<'_> {
         old != new && self.related_types(&old).contains(&new.as_str())
     }
 
-    /// Returns whether the code declares what a `removed` block forgets, under a related type.
+    /// Returns whether the resource in a `removed` block is declared under a related type, such as
+    /// `kubernetes_secret_v1.a` for `from = kubernetes_secret.a`.
     fn is_declared_under_new_type(&self, removal: TopLevelBlock) -> bool {
         let Some(from) = address_in(removal, "from") else {
             return false;
@@ -174,9 +179,10 @@ impl UnmarkedBlocks<'_> {
             .any(|new_type| module.get(&format!("{new_type}.{name}")).is_some())
     }
 
-    /// Returns whether regraft imports what a `removed` block forgets, under an unknown type.
+    /// Returns whether a root has a generated `import` block for the resource in a `removed` block,
+    /// under a type that no loaded rule knows.
     ///
-    /// That happens when the rule that relates the two types is not loaded.
+    /// This happens when the rule that generated the two blocks is not loaded.
     fn is_imported_in_a_root(&self, removal: TopLevelBlock) -> bool {
         let Some(from) = address_in(removal, "from") else {
             return false;
@@ -198,6 +204,8 @@ impl UnmarkedBlocks<'_> {
         false
     }
 
+    /// Returns whether `block` is a generated import to the address `old`, but with an unknown
+    /// type.
     fn imports_under_unknown_type(&self, block: &AnnotatedBlock, old: &Address) -> bool {
         if !has_id_comment(block) {
             return false;
@@ -209,14 +217,16 @@ impl UnmarkedBlocks<'_> {
             return false;
         };
 
-        // A type that a loaded rule knows has its own `removed` block, of a related type.
+        // Exclude known types: their imports belong to a `removed` block of a related type.
         self.related_types(&resource.kind).is_empty()
             && old.with_type(&resource.kind).keyless() == to.keyless()
     }
 
-    /// Returns whether `next` imports a type that is related to what a `removed` block forgets.
+    /// Returns whether `next` is a generated import of a type related to that of the `removed`
+    /// block.
     ///
-    /// regraft writes a retype that also changes the name as these two blocks, one below the other.
+    /// regraft writes these two blocks consecutively when both a resource's type and its name
+    /// change.
     fn is_imported_by(&self, removal: TopLevelBlock, next: Option<&AnnotatedBlock>) -> bool {
         let Some(import) = next else {
             return false;
@@ -232,18 +242,18 @@ impl UnmarkedBlocks<'_> {
 
     /// Returns a type's successors, and also its predecessors, since a migration can be reverted.
     fn related_types(&self, resource_type: &str) -> Vec<&str> {
-        let mut related = Vec::new();
+        let mut type_names = Vec::new();
         for successor in self.view.catalog.successors() {
             if successor.data {
                 continue;
             }
             if successor.old_type == resource_type {
-                related.push(successor.new_type.as_str());
+                type_names.push(successor.new_type.as_str());
             } else if successor.new_type == resource_type {
-                related.push(successor.old_type.as_str());
+                type_names.push(successor.old_type.as_str());
             }
         }
-        related
+        type_names
     }
 }
 
@@ -252,7 +262,14 @@ fn has_id_comment(block: &AnnotatedBlock) -> bool {
     !block.id_comment().is_empty()
 }
 
-/// Returns whether a block is a `moved` block in regraft's layout, with no comment.
+/// Returns whether a block is a `moved` block without comments, in exactly this layout:
+///
+/// ```hcl
+/// moved {
+///   from = aws_vpc.old
+///   to   = aws_vpc.new
+/// }
+/// ```
 fn is_bare_move(block: &AnnotatedBlock) -> bool {
     let text = block_text(block.item);
     let lines: Vec<&str> = text.lines().collect();

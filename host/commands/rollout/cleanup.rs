@@ -1,8 +1,9 @@
-//! `regraft cleanup`: decides which scaffolding has done its job, and removes it.
+//! Implements `regraft cleanup`, which removes scaffolding that is no longer needed.
 //!
-//! Without its scaffolding, a state that has not applied the migration would have its objects
-//! destroyed. So this first finds the roots that are done, and then the directories that only
-//! such roots use.
+//! *Scaffolding* is the code that regraft generated for a migration, such as `moved` and `import`
+//! blocks. If it is removed before the migration is applied, the next apply destroys the migrated
+//! objects. The planner therefore first finds the root modules that are *done*, meaning that their
+//! migration is applied, and then cleans up only the directories that no other root uses.
 
 use std::collections::BTreeSet;
 
@@ -17,24 +18,25 @@ use crate::patch::{self, EditSet, FileChanges, Objection};
 use crate::rules::Run;
 use crate::workspace::{UnreadPath, Workspace, path};
 
-/// What a cleanup would change, and what it leaves. Nothing is written yet.
+/// A planned cleanup, which has not been written to disk yet.
 #[derive(Default)]
 pub(crate) struct Cleanup {
     pub change: FileChanges,
     pub warnings: Vec<String>,
-    /// For each root or file whose scaffolding stays, its name and the reason.
+    /// One `NAME: REASON` message for each root or file whose scaffolding is kept.
     pub kept: Vec<String>,
-    /// Whether a root that was given a state cannot be cleaned up.
+    /// Whether a root could not be cleaned up even though the user passed a state for it.
     pub refused: bool,
 }
 
-/// Works out the cleanup. `applied` is the user's word that every state in scope has been applied.
+/// Plans the cleanup. `applied` is true if the user asserted with `--applied` that the migration is
+/// applied in every state in scope.
 pub(crate) fn plan(run: &Run, workspace: &Workspace, applied: bool) -> Result<Cleanup> {
-    let planner = Planner {
+    let planner = CleanupPlanner {
         run,
         model: &run.view.model,
         workspace,
-        own: OwnBlocks::find(&run.view, &workspace.top),
+        own_blocks: OwnBlocks::find(&run.view, &workspace.top),
         applied,
     };
     let mut cleanup = Cleanup::default();
@@ -46,8 +48,8 @@ pub(crate) fn plan(run: &Run, workspace: &Workspace, applied: bool) -> Result<Cl
         cleanup.warnings.push(warning.to_owned());
     }
 
-    let finished = planner.find_finished_directories(&done_roots, &mut cleanup.kept);
-    cleanup.change = planner.remove_scaffolding(&finished)?;
+    let finished_directories = planner.find_finished_directories(&done_roots, &mut cleanup.kept);
+    cleanup.change = planner.remove_scaffolding(&finished_directories)?;
 
     for file in cleanup.change.files.keys() {
         if path::name(file) == MIGRATIONS_FILE && !cleanup.change.deletes(file) {
@@ -62,28 +64,31 @@ pub(crate) fn plan(run: &Run, workspace: &Workspace, applied: bool) -> Result<Cl
     Ok(cleanup)
 }
 
-struct Planner<'a> {
+/// The inputs for deciding which scaffolding can be removed.
+struct CleanupPlanner<'a> {
     run: &'a Run,
     model: &'a Model,
     workspace: &'a Workspace,
-    own: OwnBlocks,
+    own_blocks: OwnBlocks,
     /// Whether the user passed `--applied`.
     applied: bool,
 }
 
-/// What becomes of the scaffolding in one directory.
-enum Decision {
+/// What to do with the scaffolding in one directory.
+enum CleanupDecision {
     Remove,
-    /// It stays, for this reason.
+    /// Keep the scaffolding, and report this reason.
     Keep(String),
-    /// It stays, and needs no word: it is out of scope, or is a root whose reason has been given.
+    /// Keep the scaffolding silently: the directory is out of scope, or is a root whose reason has
+    /// already been reported.
     Skip,
 }
 
-impl<'a> Planner<'a> {
-    /// Finds the roots in scope that have applied the migration, and notes why the others have not.
+impl<'a> CleanupPlanner<'a> {
+    /// Returns the roots in scope whose migration is applied. Records in `cleanup` why the other
+    /// roots are not done, and any warnings.
     fn find_done_roots(&self, cleanup: &mut Cleanup) -> BTreeSet<&'a str> {
-        let mut done = BTreeSet::new();
+        let mut done_roots = BTreeSet::new();
         for root in self.model.directories.values() {
             if root.kind != DirectoryKind::Root || !self.workspace.covers(root.path()) {
                 continue;
@@ -99,13 +104,13 @@ impl<'a> Planner<'a> {
 
             if let Some(reason) = self.why_not_done(root, sign_of_more_states) {
                 if has_scaffolding {
-                    cleanup.refused |= !self.given_states(root).is_empty();
+                    cleanup.refused |= !self.supplied_states(root).is_empty();
                     cleanup.kept.push(format!("{name}: {reason}"));
                 }
                 continue;
             }
 
-            done.insert(root.path());
+            done_roots.insert(root.path());
             if let Some(sign) = sign_of_more_states {
                 cleanup.warnings.push(format!(
                     "{name} may have several states ({sign}). In any workspace or unit that has \
@@ -113,7 +118,7 @@ impl<'a> Planner<'a> {
                 ));
             }
         }
-        done
+        done_roots
     }
 
     /// Returns whether a root, or any module that it calls, has a generated file.
@@ -125,16 +130,18 @@ impl<'a> Planner<'a> {
     }
 
     /// Returns the states that the user gave for a root with `--state`.
-    fn given_states(&self, root: &Directory) -> &'a [State] {
+    fn supplied_states(&self, root: &Directory) -> &'a [State] {
         let states = self.model.facts.states.get(root.path());
         states.map_or(&[], Vec::as_slice)
     }
 
     /// Returns why a root may still need its scaffolding, or `None` if it is done.
     fn why_not_done(&self, root: &Directory, sign_of_more_states: Option<&str>) -> Option<String> {
-        let states = self.given_states(root);
+        let states = self.supplied_states(root);
         for state in states {
-            if let Some(sign) = find_sign_of_unapplied(&self.run.view, &self.own, root, state) {
+            if let Some(sign) =
+                find_sign_of_unapplied(&self.run.view, &self.own_blocks, root, state)
+            {
                 return Some(format!(
                     "{} does not show the migration: {sign}. Apply it first.",
                     state.name
@@ -156,7 +163,8 @@ impl<'a> Planner<'a> {
             }
         }
 
-        // The user's word overrules no evidence, but it stands in for evidence that is missing.
+        // `--applied` is checked last: it can replace missing evidence, but cannot override the
+        // evidence above.
         if self.applied {
             return None;
         }
@@ -170,15 +178,16 @@ impl<'a> Planner<'a> {
         ))
     }
 
-    /// Finds the directories whose scaffolding may go, and adds to `kept` why that of others stays.
+    /// Returns the directories whose scaffolding can be removed. Appends the reasons for keeping
+    /// the others to `kept_reasons`.
     fn find_finished_directories(
         &self,
         done_roots: &BTreeSet<&str>,
-        kept: &mut Vec<String>,
+        kept_reasons: &mut Vec<String>,
     ) -> BTreeSet<&'a str> {
-        let mut finished = BTreeSet::new();
+        let mut finished_directories = BTreeSet::new();
         if self.applied {
-            finished = self.folders_without_terraform();
+            finished_directories = self.folders_without_terraform();
         }
 
         for directory in self.model.directories.values() {
@@ -186,18 +195,18 @@ impl<'a> Planner<'a> {
                 continue;
             }
             match self.decide(directory, done_roots) {
-                Decision::Remove => {
-                    finished.insert(directory.path());
+                CleanupDecision::Remove => {
+                    finished_directories.insert(directory.path());
                 }
-                Decision::Keep(reason) => {
+                CleanupDecision::Keep(reason) => {
                     if let Some(generated) = directory.module.generated() {
-                        kept.push(format!("{}: {reason}", generated.path));
+                        kept_reasons.push(format!("{}: {reason}", generated.path));
                     }
                 }
-                Decision::Skip => {}
+                CleanupDecision::Skip => {}
             }
         }
-        finished
+        finished_directories
     }
 
     /// Returns the folders in scope that have files on disk, but no Terraform code.
@@ -216,18 +225,22 @@ impl<'a> Planner<'a> {
         folders
     }
 
-    fn decide(&self, directory: &Directory, done_roots: &BTreeSet<&str>) -> Decision {
+    /// Decides whether a directory's scaffolding can be removed.
+    ///
+    /// Removal requires that no *entry point* still needs it. An entry point is a root, an example
+    /// or a published module through which the directory is used.
+    fn decide(&self, directory: &Directory, done_roots: &BTreeSet<&str>) -> CleanupDecision {
         let entry_points = self.model.entry_points(directory);
         let has_done_root = entry_points
             .iter()
             .any(|entry_point| done_roots.contains(entry_point.path()));
-        let is_vouched_for = self.applied && self.workspace.covers(directory.path());
-        if !has_done_root && !is_vouched_for {
-            return Decision::Skip;
+        let is_asserted_applied = self.applied && self.workspace.covers(directory.path());
+        if !has_done_root && !is_asserted_applied {
+            return CleanupDecision::Skip;
         }
 
         if directory.kind != DirectoryKind::Root && is_left_out(self.model, directory) {
-            return Decision::Keep(format!("{NOT_CHECKED_OUT}."));
+            return CleanupDecision::Keep(format!("{NOT_CHECKED_OUT}."));
         }
 
         for entry_point in entry_points {
@@ -235,22 +248,24 @@ impl<'a> Planner<'a> {
                 || done_roots.contains(entry_point.path())
                 || self.was_cleaned_up_already(entry_point, directory);
             if !is_done {
-                return wait_for(entry_point, directory);
+                return keep_for_entry_point(entry_point, directory);
             }
         }
 
-        for above in self.model.with_callers(directory) {
-            if let Some(UnreadPath { path, cause }) = above.hidden_callers.first() {
-                return Decision::Keep(format!("{path} may use it, but {cause}."));
+        // Keep the scaffolding if a file that could not be read may also use this directory.
+        for caller in self.model.with_callers(directory) {
+            if let Some(UnreadPath { path, cause }) = caller.hidden_callers.first() {
+                return CleanupDecision::Keep(format!("{path} may use it, but {cause}."));
             }
         }
-        Decision::Remove
+        CleanupDecision::Remove
     }
 
-    /// Returns whether a previous run cleaned up `root`, so that `module` need not wait for it.
+    /// Returns whether a previous run cleaned up `root`, so that it no longer blocks `module`.
     ///
-    /// The sign is that the root's imports into the module are gone. Stubs and moves leave no such
-    /// sign in a root, and a state that was given for the root has the last word.
+    /// This is inferred from the root having no imports into the module. The inference is only
+    /// valid if regraft generated nothing but `removed` blocks in the module, since stubs and moves
+    /// leave no trace in a root. It is not used if the user passed a state for the root.
     fn was_cleaned_up_already(&self, root: &Directory, module: &Directory) -> bool {
         if root.kind != DirectoryKind::Root || root.path() == module.path() {
             return false;
@@ -263,8 +278,12 @@ impl<'a> Planner<'a> {
             return false;
         }
 
-        let mut imports = root.module.refactoring().imports.iter();
-        !imports.any(|import| self.passes_through(root, &import.to, module))
+        !root
+            .module
+            .refactoring()
+            .imports
+            .iter()
+            .any(|import| self.passes_through(root, &import.to, module))
     }
 
     /// Returns whether a module has a generated file in which regraft wrote only `removed` blocks.
@@ -274,10 +293,11 @@ impl<'a> Planner<'a> {
         };
         generated
             .blocks()
-            .all(|item| item.block.kind == "removed" || !self.own.contains(&item.place()))
+            .all(|item| item.block.kind == "removed" || !self.own_blocks.contains(&item.place()))
     }
 
-    /// Returns whether the calls of an address in `root` lead into or through `module`.
+    /// Returns whether `address`, resolved from `root`, is in `module` or in a module called
+    /// through it.
     fn passes_through(&self, root: &Directory, address: &Address, module: &Directory) -> bool {
         let Some(path) = self
             .model
@@ -289,12 +309,13 @@ impl<'a> Planner<'a> {
             .any(|directory| directory.path() == module.path())
     }
 
-    /// Returns the change that removes the directories' scaffolding. Fails if the guard objects.
+    /// Returns the change that removes the directories' scaffolding. Fails if the guard, which
+    /// validates every patch, rejects the change.
     fn remove_scaffolding(&self, directories: &BTreeSet<&str>) -> Result<FileChanges> {
         let mut edit_sets = Vec::new();
         for &directory in directories {
             let own_blocks = match self.model.get(directory) {
-                Some(directory) => self.own.in_directory(directory),
+                Some(directory) => self.own_blocks.in_directory(directory),
                 None => &[],
             };
             match patch::remove_scaffolding(self.run, directory, own_blocks) {
@@ -322,17 +343,17 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// Keeps a directory's scaffolding for an entry point that is not done.
-fn wait_for(entry_point: &Directory, directory: &Directory) -> Decision {
+/// Returns the decision for a directory whose scaffolding `entry_point` still needs.
+fn keep_for_entry_point(entry_point: &Directory, directory: &Directory) -> CleanupDecision {
     if entry_point.kind == DirectoryKind::Published {
         let reason = "consumers of the published module still need it. \
             Delete it by hand in a later major version.";
-        return Decision::Keep(reason.to_owned());
+        return CleanupDecision::Keep(reason.to_owned());
     }
     if entry_point.path() == directory.path() {
-        return Decision::Skip;
+        return CleanupDecision::Skip;
     }
-    Decision::Keep(format!(
+    CleanupDecision::Keep(format!(
         "it waits for {}, which calls it too. \
          Stubs go only when one run finds all its roots done.",
         entry_point.display_name()

@@ -1,8 +1,9 @@
-//! The commands that follow a patch: verify its plan, rewrite a state, and clean up.
+//! Implements the commands that are run after `regraft fix`: `verify`, `state rewrite`,
+//! `state script` and `cleanup`.
 //!
 //! A **stub** is a resource with `count = 0` that keeps an old type declared until the state is
-//! rewritten. **Scaffolding** is all that regraft generated for a migration: stubs, and `moved`,
-//! `removed` and `import` blocks.
+//! rewritten. **Scaffolding** is everything that regraft generated for a migration: stubs, and
+//! `moved`, `removed` and `import` blocks.
 
 mod applied;
 mod authorship;
@@ -41,8 +42,10 @@ fn find_stubs<'m>(model: &'m Model, root: &'m Directory) -> Vec<Stub<'m>> {
     stubs
 }
 
-/// Returns whether a sparse checkout leaves out any of the directory's code.
+/// Returns whether any of the directory's code files is missing from a sparse checkout.
 fn is_left_out(model: &Model, directory: &Directory) -> bool {
-    let mut sources = directory.module.code();
-    sources.any(|source| model.tree.left_out.contains(&source.path))
+    directory
+        .module
+        .code()
+        .any(|source| model.tree.left_out.contains(&source.path))
 }

@@ -1,7 +1,9 @@
-//! Tells whether a Terragrunt unit that fetches this repository by URL runs the migration.
+//! Finds the Terragrunt units that are pinned to a release from before the migration.
 //!
-//! Such a unit runs the code at its `ref`, and not the checkout's. It runs the migration only if
-//! that release has the same generated blocks.
+//! A unit whose `source` is a Git URL of this repository runs the code at its `ref` (the *release*)
+//! instead of the working tree. The release includes the migration only if it contains the same
+//! generated blocks. `regraft cleanup` and `regraft state script` check this before they act on a
+//! unit.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -17,11 +19,12 @@ pub(super) struct UnitBehind<'m> {
     status: ReleaseStatus,
 }
 
+/// Whether a release contains the migration's generated blocks.
 #[derive(Clone, Copy, PartialEq)]
 enum ReleaseStatus {
     HasMigration,
     LacksMigration,
-    /// This clone does not have the release, and so cannot tell.
+    /// The release is not available in this clone, so it cannot be inspected.
     Unknown,
 }
 
@@ -31,7 +34,7 @@ impl UnitBehind<'_> {
         self.status == ReleaseStatus::LacksMigration
     }
 
-    /// Says which code the unit runs, as a sentence that goes on from the unit's name.
+    /// Describes which code the unit runs, as text to append to the unit's name in a message.
     pub fn describe(&self) -> String {
         let problem = if self.lacks_migration() {
             "lacks the migration"
@@ -54,10 +57,10 @@ pub(super) fn find_units_behind<'m>(
         .filter_map(|directory| directory.module.generated())
         .collect();
 
-    // Units share a few releases, and each look at one starts git.
+    // Cache the status of each release, since many units share one and each lookup runs git.
     let mut statuses = HashMap::new();
 
-    let mut behind = Vec::new();
+    let mut units_behind = Vec::new();
     for unit in model.units_of(root) {
         let Some(release) = unit.release.as_deref() else {
             continue;
@@ -66,28 +69,28 @@ pub(super) fn find_units_behind<'m>(
             .entry(release)
             .or_insert_with(|| inspect_release(repository, release, &generated));
         if status != ReleaseStatus::HasMigration {
-            behind.push(UnitBehind {
+            units_behind.push(UnitBehind {
                 unit,
                 release,
                 status,
             });
         }
     }
-    behind
+    units_behind
 }
 
-/// Looks for every block of the generated files in a release's copy of those files.
+/// Determines whether a release contains every block of the current generated files.
 fn inspect_release(repository: &Path, release: &str, generated: &[&ModuleFile]) -> ReleaseStatus {
     let Some(commit) = git::published_commit(repository, release) else {
         return ReleaseStatus::Unknown;
     };
 
     for file in generated {
-        let published = git::text_at(repository, &commit, &file.path).unwrap_or_default();
-        let published = published.replace("\r\n", "\n");
+        let released_text = git::text_at(repository, &commit, &file.path).unwrap_or_default();
+        let released_text = released_text.replace("\r\n", "\n");
         if !file
             .blocks()
-            .all(|item| published.contains(&block_text(item)))
+            .all(|item| released_text.contains(&block_text(item)))
         {
             return ReleaseStatus::LacksMigration;
         }

@@ -1,8 +1,14 @@
-//! `regraft state rewrite`: changes resource types in the text of a pulled state.
+//! Implements `regraft state rewrite`, which changes resource types in a pulled state.
 //!
-//! The state is never serialized again. The types, their schema versions, the dependencies on them
-//! and the serial are replaced in place. Everything else keeps its bytes, so no number or unknown
-//! field can be damaged.
+//! The resources to change are those with a *stub*: a generated resource with `count = 0` that
+//! keeps the old type declared. Their types and schema versions, the dependencies on them and the
+//! state's serial are replaced directly in the JSON text. The state is never re-serialized, so
+//! numbers and unknown fields are preserved byte for byte. For example:
+//!
+//! ```text
+//! before: {"serial": 7, "resources": [{"type": "kubernetes_secret", "name": "a", ...}]}
+//! after:  {"serial": 8, "resources": [{"type": "kubernetes_secret_v1", "name": "a", ...}]}
+//! ```
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Write;
@@ -20,7 +26,7 @@ use crate::rules::Catalog;
 pub struct Rewritten {
     pub text: String,
     pub retyped: BTreeSet<Retyped>,
-    /// The stubs for which the state holds neither the old address nor the new one.
+    /// The addresses of the stubs whose resource is not in the state under either type.
     pub unmatched: Vec<String>,
 }
 
@@ -31,9 +37,9 @@ pub struct Retyped {
     pub new_type: String,
 }
 
-/// Gives each resource that `root` has a stub for its new type.
+/// Changes the type of each resource in the state `text` that has a stub in `root` or its modules.
 ///
-/// A state that is rewritten already comes back as it is.
+/// A state that has already been rewritten is returned unchanged.
 pub fn rewrite(
     text: &str,
     model: &Model,
@@ -54,11 +60,14 @@ pub fn rewrite(
         rewriter.retype(resource)?;
     }
 
-    let in_state = rewriter.addresses.iter().map(|address| keyless(address));
-    let in_state: HashSet<String> = in_state.collect();
-    ensure_no_pending_move(model, root, &stubs, &in_state)?;
+    let state_addresses: HashSet<String> = rewriter
+        .addresses
+        .iter()
+        .map(|address| keyless(address))
+        .collect();
+    ensure_no_pending_move(model, root, &stubs, &state_addresses)?;
 
-    let unmatched = find_unmatched_stubs(&stubs, &in_state);
+    let unmatched = find_unmatched_stubs(&stubs, &state_addresses);
     ensure!(
         unmatched.len() < stubs.len(),
         "it holds none of the resources that {} has stubs for; check that it is that root's state",
@@ -76,7 +85,7 @@ pub fn rewrite(
     })
 }
 
-/// Writes a new file that only its owner can read. It never takes the place of another file.
+/// Atomically creates a file that only its owner can read. Fails if the file already exists.
 pub(crate) fn write_private(file: &Path, text: &str) -> Result<()> {
     ensure!(
         file.symlink_metadata().is_err(),
@@ -87,11 +96,11 @@ pub(crate) fn write_private(file: &Path, text: &str) -> Result<()> {
         Some(folder) if !folder.as_os_str().is_empty() => folder,
         _ => Path::new("."),
     };
-    let mut staged = tempfile::NamedTempFile::new_in(folder)
+    let mut temp_file = tempfile::NamedTempFile::new_in(folder)
         .context("check that its folder exists and can be written")?;
-    staged.write_all(text.as_bytes())?;
-    staged.as_file().sync_all()?;
-    staged.persist_noclobber(file)?;
+    temp_file.write_all(text.as_bytes())?;
+    temp_file.as_file().sync_all()?;
+    temp_file.persist_noclobber(file)?;
     Ok(())
 }
 
@@ -157,7 +166,7 @@ struct ValueEdit<'a> {
 struct Rewriter<'a> {
     state: &'a RawState<'a>,
     catalog: &'a Catalog,
-    /// The new type for each stub's address, which has no keys.
+    /// Maps each stub's address, without instance keys, to its new type.
     new_types: HashMap<String, &'a str>,
     /// The addresses of the state's managed resources, with the keys of their modules.
     addresses: HashSet<String>,
@@ -208,8 +217,8 @@ impl<'a> Rewriter<'a> {
             );
         };
 
-        // Types at one schema version share their upgrades, so there an instance may keep even an
-        // older number.
+        // Update the schema version only if the types differ in it. Types with the same version
+        // share their state upgraders, so an instance can then keep even an older version.
         if old_version != new_version {
             for instance in &resource.instances {
                 let Some(version) = instance.schema_version else {
@@ -232,7 +241,7 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    /// Points every dependency on a stub's address at the new type.
+    /// Updates each `dependencies` entry that refers to a stub's address to use the new type.
     fn update_dependencies(&mut self) -> Result<()> {
         for resource in &self.state.resources {
             for instance in &resource.instances {
@@ -253,7 +262,7 @@ impl<'a> Rewriter<'a> {
         Some(old.with_type(new_type))
     }
 
-    /// Raises the serial by one, so that `state push` takes the result for the newer state.
+    /// Increments the serial, so that `state push` accepts the result as the newer state.
     fn increment_serial(&mut self) -> Result<()> {
         let serial: Option<u64> = self.state.serial.get().parse().ok();
         let next = serial
@@ -268,17 +277,18 @@ impl<'a> Rewriter<'a> {
     }
 }
 
-/// Fails if the state holds a stub's resource at an address that a `moved` block leads away from.
+/// Fails if a stub's resource is still at an earlier address in the state, because a `moved` block
+/// has not been applied yet.
 fn ensure_no_pending_move(
     model: &Model,
     root: &Directory,
     stubs: &[Stub],
-    in_state: &HashSet<String>,
+    state_addresses: &HashSet<String>,
 ) -> Result<()> {
     for stub in stubs {
         for previous in model.former_addresses(root, &stub.address) {
             ensure!(
-                !in_state.contains(&previous.keyless()),
+                !state_addresses.contains(&previous.keyless()),
                 "it holds {previous}, which a `moved` block has yet to rename; \
                  apply the old code first"
             );
@@ -287,12 +297,13 @@ fn ensure_no_pending_move(
     Ok(())
 }
 
-fn find_unmatched_stubs(stubs: &[Stub], in_state: &HashSet<String>) -> Vec<String> {
+/// Returns the addresses of the stubs whose resource is not in the state under either type.
+fn find_unmatched_stubs(stubs: &[Stub], state_addresses: &HashSet<String>) -> Vec<String> {
     let mut unmatched = Vec::new();
     for stub in stubs {
         let old = stub.address.keyless();
         let new = stub.address.with_type(stub.new_type).keyless();
-        if !in_state.contains(&old) && !in_state.contains(&new) {
+        if !state_addresses.contains(&old) && !state_addresses.contains(&new) {
             unmatched.push(old);
         }
     }
@@ -307,7 +318,7 @@ fn keyless(address: &str) -> String {
     }
 }
 
-/// Applies the edits to the text, of which each edit's old value must be a slice.
+/// Applies the edits to `text`. Each edit's old value must be a slice of `text`.
 fn apply_edits(text: &str, mut edits: Vec<ValueEdit>) -> String {
     edits.sort_by_key(|edit| offset_in(text, edit.old));
 
@@ -322,6 +333,7 @@ fn apply_edits(text: &str, mut edits: Vec<ValueEdit>) -> String {
     result + &text[copied_to..]
 }
 
+/// Returns the byte offset of `value` in `text`, from which it must be borrowed.
 fn offset_in(text: &str, value: &RawValue) -> usize {
     value.get().as_ptr().addr() - text.as_ptr().addr()
 }

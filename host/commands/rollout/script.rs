@@ -1,4 +1,13 @@
-//! `regraft state script`: writes the shell script that takes each root through the state route.
+//! Implements `regraft state script`, which generates a shell script that backs up, rewrites,
+//! pushes and plans each state that needs new resource types.
+//!
+//! The script covers the root modules that have *stubs* (see the parent module). It defines a
+//! `migrate` function and calls it once for each root or Terragrunt unit:
+//!
+//! ```text
+//! migrate 1 "${TF:-terraform}" 'prod' 'prod'
+//! migrate 2 "${TERRAGRUNT:-terragrunt}" 'live/db' 'modules/db'
+//! ```
 
 use std::collections::HashSet;
 
@@ -12,18 +21,19 @@ use crate::workspace::{UnreadPath, Workspace};
 /// The start of every script. It defines the shell function `migrate`, which the rest calls.
 const OPENING: &str = include_str!("script_opening.sh.in");
 
-// The programs, as shell words that the user can override.
+// The programs to run, as shell expressions that an environment variable can override.
 const TERRAFORM: &str = "\"${TF:-terraform}\"";
 const OPENTOFU: &str = "\"${TF:-tofu}\"";
 const TERRAGRUNT: &str = "\"${TERRAGRUNT:-terragrunt}\"";
 
+/// A generated shell script.
 pub(crate) struct Script {
     pub text: String,
     /// A sentence for each root or unit that the script does not cover, with the reason.
     pub left_out: Vec<String>,
 }
 
-/// Writes the script for the roots in scope that have stubs. Fails if it would rewrite no state.
+/// Generates the script for the roots in scope that have stubs. Fails if no state can be rewritten.
 pub(crate) fn generate(model: &Model, workspace: &Workspace) -> Result<Script> {
     let mut builder = ScriptBuilder::default();
     for root in model.directories.values() {
@@ -59,7 +69,7 @@ fn is_in_scope(root: &Directory, workspace: &Workspace) -> bool {
     workspace.covers(root.path()) || root.units.iter().any(|unit| workspace.covers(unit))
 }
 
-/// Collects the lines that follow the opening.
+/// Collects the lines of the script that follow [`OPENING`].
 #[derive(Default)]
 struct ScriptBuilder {
     lines: Vec<String>,
@@ -71,6 +81,7 @@ struct ScriptBuilder {
 }
 
 impl ScriptBuilder {
+    /// Adds the commands for a root, or for its Terragrunt units if it has any.
     fn add_root(&mut self, model: &Model, workspace: &Workspace, root: &Directory) {
         let directories = model.with_callees(root);
         for directory in &directories {
@@ -161,9 +172,10 @@ impl ScriptBuilder {
         ));
     }
 
-    /// Notes, once, that the script does not cover `name`.
+    /// Records that the script skips `name`, and adds a comment with the reason. Ignores
+    /// duplicates.
     fn leave_out(&mut self, name: &str, reason: &str) {
-        // A line break in a name would end the shell comment.
+        // Replace control characters, since a line break in a name would end the shell comment.
         let sentence = format!("Left out {name}: {reason}.").replace(char::is_control, " ");
         if !self.left_out.contains(&sentence) {
             self.lines.push(format!("# {sentence}"));
@@ -172,6 +184,7 @@ impl ScriptBuilder {
     }
 }
 
+/// Quotes text as one POSIX shell word, so `it's` becomes `'it'\''s'`.
 fn shell_quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }

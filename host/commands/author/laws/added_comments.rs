@@ -1,7 +1,8 @@
-//! The law that a comment above every line changes no finding.
+//! Checks the law that adding a comment above every line does not change the findings.
 //!
-//! The comment holds `{`, `"` and `=`, so it misleads a rule that searches the text where it
-//! should read the syntax tree.
+//! A law is an invariant that is checked for every fixture (see the parent module). The inserted
+//! comment contains `{`, `"` and `=`, so it exposes rules that search the source text instead of
+//! reading the syntax tree.
 
 use std::collections::BTreeSet;
 
@@ -18,23 +19,25 @@ use crate::workspace::path;
 const COMMENT: &str = "# a { b \" c = d";
 const HCL_ENDINGS: [&str; 4] = [".tf", ".tofu", ".hcl", ".tfvars"];
 
-/// Starts each comment that regraft itself reads, such as `# regraft:ignore`.
+/// The prefix of the comments that regraft interprets, such as `# regraft:ignore`.
 const DIRECTIVE: &str = "regraft:";
 
-/// Checks a copy with the comments, and returns a message if its findings differ.
+/// Runs the rules on a commented copy of the fixture, and returns the lines of a failure message if
+/// a rule crashes or the findings differ.
 pub(super) fn check(trial: &Trial, setup: &TrialSetup) -> Result<Vec<String>> {
-    let commented = setup.check(&trial.revisions.rewritten(add_comments))?;
-    let crashes = find_crashes(&commented);
+    let with_comments = setup.check(&trial.revisions.rewritten(add_comments))?;
+    let crashes = find_crashes(&with_comments);
 
-    let mut gained = describe_findings(&commented);
-    let mut lost = Vec::new();
+    // Match the original findings one by one. Those left over on either side are the difference.
+    let mut added_findings = describe_findings(&with_comments);
+    let mut missing_findings = Vec::new();
     for finding in describe_findings(&trial.report) {
-        match gained.iter().position(|other| *other == finding) {
-            Some(index) => _ = gained.remove(index),
-            None => lost.push(finding),
+        match added_findings.iter().position(|other| *other == finding) {
+            Some(index) => _ = added_findings.remove(index),
+            None => missing_findings.push(finding),
         }
     }
-    if crashes.is_empty() && lost.is_empty() && gained.is_empty() {
+    if crashes.is_empty() && missing_findings.is_empty() && added_findings.is_empty() {
         return Ok(Vec::new());
     }
 
@@ -43,12 +46,16 @@ pub(super) fn check(trial: &Trial, setup: &TrialSetup) -> Result<Vec<String>> {
          Read the syntax tree, and not the text"
     )];
     lines.extend(crashes);
-    lines.extend(lost.iter().map(|finding| format!("- {finding}")));
-    lines.extend(gained.iter().map(|finding| format!("+ {finding}")));
+    lines.extend(
+        missing_findings
+            .iter()
+            .map(|finding| format!("- {finding}")),
+    );
+    lines.extend(added_findings.iter().map(|finding| format!("+ {finding}")));
     Ok(lines)
 }
 
-/// Describes each finding by all that a comment must not change.
+/// Formats each finding as one line with the properties that a comment must not change.
 fn describe_findings(report: &Report) -> Vec<String> {
     let mut descriptions = Vec::new();
     for finding in &report.findings {
@@ -68,35 +75,47 @@ fn describe_findings(report: &Report) -> Vec<String> {
     descriptions
 }
 
-/// Drops every digit, since a message may cite a line, and the comments move the lines.
+/// Removes all digits, since a message may cite a line number and the comments shift the lines.
 fn without_digits(message: &str) -> String {
     message.replace(|character: char| character.is_ascii_digit(), "")
 }
 
-/// Puts the comment above each line where that leaves the meaning of the file as it is.
+/// Inserts [`COMMENT`] above each line where that does not change the meaning of the file.
+///
+/// For example, the body of a heredoc is skipped:
+///
+/// ```hcl
+/// # a { b " c = d
+/// script = <<EOT
+/// echo hello
+/// EOT
+/// ```
 fn add_comments(path: &str, text: &str) -> String {
-    // The marks in a generated file are digests, which are meant to notice any edit.
+    // Skip generated files. Their marks are digests, which are designed to detect any edit.
     if text.contains(BLOCK_MARK) {
         return text.to_owned();
     }
 
-    let commented = if path::is_yaml(path) {
+    let with_comments = if path::is_yaml(path) {
         add_comments_to_yaml(text)
     } else if HCL_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
         add_comments_to_hcl(text)
     } else {
         None
     };
-    commented.unwrap_or_else(|| text.to_owned())
+    with_comments.unwrap_or_else(|| text.to_owned())
 }
 
-/// Returns `None` for a file that does not parse, since its error may depend on any text.
+/// Inserts the comments into an HCL file.
+///
+/// Returns `None` if the file does not parse, since a comment could change its syntax error.
 fn add_comments_to_hcl(text: &str) -> Option<String> {
     if syntax::parse_body(text).is_err() && syntax::parse_legacy(text).is_none() {
         return None;
     }
 
-    // A line break in a string, a heredoc or a block comment is no token of this kind.
+    // Collect the offsets of the lines that start in code, rather than inside a string, a heredoc
+    // or a block comment.
     let mut line_starts = BTreeSet::from([0]);
     for token in tokens::tokens(text, Form::Body) {
         let is_in_code = !token.in_template && token.within != Within::Template;
@@ -107,7 +126,10 @@ fn add_comments_to_hcl(text: &str) -> Option<String> {
     Some(insert_comments(text, |start| line_starts.contains(&start)))
 }
 
-/// Returns `None` for JSON, for a template, and for a file that does not parse.
+/// Inserts the comments into a YAML file, except inside multi-line scalars.
+///
+/// Returns `None` if the file is JSON, is a Go template or does not parse, or if the comments would
+/// change its data.
 fn add_comments_to_yaml(text: &str) -> Option<String> {
     let documents = yaml::parse(text).ok()?;
 
@@ -117,14 +139,16 @@ fn add_comments_to_yaml(text: &str) -> Option<String> {
             scalars.push(node.span);
         }
     }
-    let mut actions = text.match_indices("{{");
-    let is_template = actions.any(|(offset, _)| !is_inside(&scalars, offset + 1));
+    // A `{{` outside any scalar starts a Go template action, as in a Helm chart.
+    let is_template = text
+        .match_indices("{{")
+        .any(|(offset, _)| !is_inside(&scalars, offset + 1));
     if is_template || yaml::is_json(text) {
         return None;
     }
 
-    let commented = insert_comments(text, |start| !is_inside(&scalars, start));
-    has_same_data(&documents, &yaml::parse(&commented).ok()?).then_some(commented)
+    let with_comments = insert_comments(text, |start| !is_inside(&scalars, start));
+    has_same_data(&documents, &yaml::parse(&with_comments).ok()?).then_some(with_comments)
 }
 
 fn is_inside(spans: &[Span], offset: usize) -> bool {
@@ -139,26 +163,28 @@ fn has_same_data(one: &[Vec<yaml::Node>], other: &[Vec<yaml::Node>]) -> bool {
     one.eq(other)
 }
 
-/// Puts the comment above each line that is not blank, if `accepts` the offset of its start.
+/// Inserts [`COMMENT`] above each non-blank line whose start offset satisfies `accepts`.
 fn insert_comments(text: &str, accepts: impl Fn(usize) -> bool) -> String {
-    let mut commented = String::new();
+    let mut with_comments = String::new();
     let mut start = 0;
 
-    // A directive stays directly above its line. Like a byte order mark, it may have to come first.
+    // Never separate a directive from the line below it. Also insert nothing above a directive or a
+    // byte order mark on the first line, since these may have to start the file.
     let first_line = text.lines().next().unwrap_or_default();
-    let mut is_bound = first_line.contains(DIRECTIVE) || first_line.starts_with(BYTE_ORDER_MARK);
+    let mut must_skip_line =
+        first_line.contains(DIRECTIVE) || first_line.starts_with(BYTE_ORDER_MARK);
 
     for line in text.split_inclusive('\n') {
         let content = line.trim_start();
-        if !is_bound && !content.is_empty() && accepts(start) {
+        if !must_skip_line && !content.is_empty() && accepts(start) {
             let indent = &line[..line.len() - content.len()];
-            commented += &format!("{indent}{COMMENT}\n");
+            with_comments += &format!("{indent}{COMMENT}\n");
         }
-        commented += line;
+        with_comments += line;
         start += line.len();
-        is_bound = line.contains(DIRECTIVE);
+        must_skip_line = line.contains(DIRECTIVE);
     }
-    commented
+    with_comments
 }
 
 #[cfg(test)]

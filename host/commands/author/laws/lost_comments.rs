@@ -1,10 +1,14 @@
-//! The law that comments stay. Only the unsafe patch of a third party's rule may lose one.
+//! Checks the law that patches preserve comments.
+//!
+//! A law is an invariant that is checked for every fixture (see the parent module). The only
+//! exception to this one is an unsafe patch from a third-party rule.
 
 use crate::commands::author::trial::{Trial, TrialSetup};
 use crate::model::MIGRATIONS_FILE;
 use crate::workspace::comments::find_comments;
 
-/// Starts the comment in a migrations file that names the engines, which a patch may rewrite.
+/// The prefix of the generated comment that lists the required engine versions in a migrations
+/// file. Patches are allowed to rewrite that comment.
 const ENGINES_NEEDED: &str = "Needs ";
 
 /// Returns a message for the first comment that each changed file has lost.
@@ -31,7 +35,7 @@ pub(super) fn check(trial: &Trial, setup: &TrialSetup) -> Vec<String> {
     messages
 }
 
-/// Lists the lines of the comments in a user's file.
+/// Returns the trimmed lines of all comments in a file. Migrations files and Markdown are exempt.
 fn comment_lines<'t>(path: &str, text: &'t str) -> Vec<&'t str> {
     if path.ends_with(MIGRATIONS_FILE) || path.ends_with(".md") {
         return Vec::new();
@@ -42,7 +46,9 @@ fn comment_lines<'t>(path: &str, text: &'t str) -> Vec<&'t str> {
     lines.map(str::trim).collect()
 }
 
-/// Finds whatever follows `# ` in a file of any kind, even in a string, which may hold a script.
+/// Returns the text after `# ` on each line, whatever the file's language.
+///
+/// This is stricter than [`comment_lines`]: it also finds comments in scripts embedded in strings.
 fn find_texts_after_hash<'t>(path: &str, text: &'t str) -> impl Iterator<Item = &'t str> {
     let is_generated = path.ends_with(MIGRATIONS_FILE);
     text.lines()

@@ -1,5 +1,8 @@
-//! The law that files change in the same way when they are saved as some Windows editors do:
-//! with CRLF, a byte order mark and no final newline.
+//! Checks the law that a fix makes the same change to files saved by a Windows editor.
+//!
+//! A law is an invariant that is checked for every fixture (see the parent module). This one
+//! converts the fixture to CRLF line endings with a byte order mark and no final newline, which
+//! exposes rules that miscalculate byte offsets.
 
 use anyhow::Result;
 
@@ -8,32 +11,33 @@ use crate::commands::author::trial::{Trial, TrialSetup};
 use crate::model::MIGRATIONS_FILE;
 use crate::syntax::BYTE_ORDER_MARK;
 
-const ENDINGS: [&str; 4] = [".tf", ".tofu", ".yaml", ".yml"];
+const SOURCE_EXTENSIONS: [&str; 4] = [".tf", ".tofu", ".yaml", ".yml"];
 
-/// Runs the trial again on such a copy, and returns a message for each difference.
+/// Repeats the trial on a Windows-style copy of the files, and returns any failure messages.
 pub(super) fn check(trial: &Trial, setup: &TrialSetup) -> Result<Vec<String>> {
-    let on_windows = setup.run(trial.revisions.rewritten(save_on_windows))?;
-    let mut messages = find_crashes(&on_windows.report);
+    let windows_trial = setup.run(trial.revisions.rewritten(to_windows_style))?;
+    let mut messages = find_crashes(&windows_trial.report);
 
-    let mut paths = trial
+    let mismatched_path = trial
         .change
         .files
         .keys()
-        .chain(on_windows.change.files.keys());
-    if let Some(path) = paths.find(|path| !changes_alike(path, trial, &on_windows, setup)) {
+        .chain(windows_trial.change.files.keys())
+        .find(|path| !has_equivalent_change(path, trial, &windows_trial, setup));
+    if let Some(path) = mismatched_path {
         messages.push(format!(
             "{path} must change in the same way when it has CRLF, a byte order mark and no final \
              newline. Count in bytes, from the spans"
         ));
     } else {
-        on_windows.change.write(&on_windows.repository.top)?;
-        messages.extend(diffs::check_diff_undoes_the_write(&on_windows)?);
+        windows_trial.change.write(&windows_trial.repository.top)?;
+        messages.extend(diffs::check_diff_undoes_the_write(&windows_trial)?);
     }
     Ok(messages)
 }
 
-/// Returns the text as saved on Windows if the file is code or a manifest, and else as it is.
-fn save_on_windows(path: &str, text: &str) -> String {
+/// Converts a source file to the Windows style. Other files are returned unchanged.
+fn to_windows_style(path: &str, text: &str) -> String {
     if !is_source(path, text) {
         return text.to_owned();
     }
@@ -41,46 +45,58 @@ fn save_on_windows(path: &str, text: &str) -> String {
     format!("{BYTE_ORDER_MARK}{text}")
 }
 
+/// Returns whether a file is Terraform code, YAML or a Kubernetes manifest in JSON.
 fn is_source(path: &str, text: &str) -> bool {
     let is_json_manifest =
         path.ends_with(".json") && !path.ends_with(".tf.json") && text.contains("\"apiVersion\"");
-    is_json_manifest || ENDINGS.iter().any(|ending| path.ends_with(ending))
+    is_json_manifest
+        || SOURCE_EXTENSIONS
+            .iter()
+            .any(|ending| path.ends_with(ending))
 }
 
-/// Returns whether a file's two results differ only in the way that its two inputs did.
-fn changes_alike(path: &str, trial: &Trial, on_windows: &Trial, setup: &TrialSetup) -> bool {
-    let (Some(plain), Some(actual)) = (result_of(path, trial), result_of(path, on_windows)) else {
+/// Returns whether both trials made the same change to a file, apart from the Windows style.
+fn has_equivalent_change(
+    path: &str,
+    trial: &Trial,
+    windows_trial: &Trial,
+    setup: &TrialSetup,
+) -> bool {
+    let (Some(unix_text), Some(windows_text)) =
+        (new_text_of(path, trial), new_text_of(path, windows_trial))
+    else {
         return false;
     };
 
     let Some(original) = trial.change.originals.get(path) else {
-        // A new file takes the line endings of the code beside it, and a third party's may have
-        // none beside it.
-        if setup.tests_built_in_rules() && is_source(path, &plain) {
-            return actual == plain.replace('\n', "\r\n");
+        // The file is new, so it should use the line endings of the neighboring code. A third-party
+        // rule may create a file with no code next to it, so accept either style there.
+        if setup.tests_built_in_rules() && is_source(path, &unix_text) {
+            return windows_text == unix_text.replace('\n', "\r\n");
         }
-        return actual.replace("\r\n", "\n") == plain;
+        return windows_text.replace("\r\n", "\n") == unix_text;
     };
 
     if trial.change.deletes(path) {
-        return on_windows.change.deletes(path);
+        return windows_trial.change.deletes(path);
     }
 
-    // Text that is added at the end brings its own line break.
-    let expected = save_on_windows(path, &plain);
-    if may_have_grown(path, original, &plain) {
-        actual.trim_end() == expected.trim_end()
+    // Ignore trailing whitespace if text may have been appended, since that adds a final newline.
+    let expected = to_windows_style(path, &unix_text);
+    if may_have_grown(path, original, &unix_text) {
+        windows_text.trim_end() == expected.trim_end()
     } else {
-        actual == expected
+        windows_text == expected
     }
 }
 
-/// Returns a file's new text, if the trial changed it.
-fn result_of(path: &str, trial: &Trial) -> Option<String> {
+/// Returns a file's new text, or `None` if the trial did not change the file.
+fn new_text_of(path: &str, trial: &Trial) -> Option<String> {
     let text = trial.change.files.get(path)?;
     Some(trial.repository.without_folder(text))
 }
 
+/// Returns whether the change may have appended text to the end of the file.
 fn may_have_grown(path: &str, old_text: &str, new_text: &str) -> bool {
     path.ends_with(MIGRATIONS_FILE)
         || old_text.lines().last() != new_text.lines().last()

@@ -1,8 +1,9 @@
-//! `regraft verify`: checks that a plan does nothing but carry out a migration.
+//! Implements `regraft verify`, which checks that a Terraform plan only carries out a migration.
 //!
-//! A plan may move, forget and import objects, and make the updates that the migration explains.
-//! Anything else is a violation. No value from the plan reaches the verdict, since even an id can
-//! be secret.
+//! A plan may move, import and *forget* objects (remove them from the state without destroying
+//! them), and make the in-place updates that the migration explains. Any other change is reported
+//! as a violation in the resulting [`Verdict`]. The verdict never includes values from the plan,
+//! since even an id can be secret.
 
 mod named_items;
 mod pairing;
@@ -22,12 +23,12 @@ use pairing::Pairing;
 use plan::{Invocation, Plan, Resource};
 use updates::Update;
 
-/// The actions that leave the live object as it is.
+/// The plan actions that do not modify the live object.
 const HARMLESS_ACTIONS: [&str; 3] = ["no-op", "read", "forget"];
 
 /// Checks the output of `terraform show -json` in `file`.
 ///
-/// A change at an address that matches a pattern in `allowed` is counted, and is no violation.
+/// A violation whose address matches a pattern in `allowed` is only counted, and not reported.
 pub fn check_plan(file: &Path, allowed: &[String], catalog: &Catalog) -> Result<Verdict> {
     let plan = read_plan(file).with_context(|| format!("Cannot judge {}", file.display()))?;
     let mut verdict = Verdict {
@@ -82,16 +83,17 @@ fn count_actions(verdict: &mut Verdict, resource: &Resource) {
 }
 
 fn add_violation(verdict: &mut Verdict, address: &str, message: &str) {
-    // Both may hold text from the plan, which must stay on one line.
+    // Replace control characters, so that text from the plan cannot break the line.
     verdict.violations.push(Violation {
         address: address.replace(char::is_control, " "),
         message: message.replace(char::is_control, " "),
     });
 }
 
-/// Returns what is wrong with the change to the resource at `index`, if anything is.
+/// Checks the planned change to the resource at `index`, and returns a message if it is a
+/// violation.
 ///
-/// The message is a sentence that goes on from the resource's address.
+/// The message is printed after the resource's address, as in "would be created".
 fn check_resource(
     resource: &Resource,
     index: usize,
@@ -131,14 +133,19 @@ fn check_resource(
         return update.check();
     }
 
-    let mut actions = resource.change.actions.iter();
-    if actions.all(|action| HARMLESS_ACTIONS.contains(&action.as_str())) {
+    if resource
+        .change
+        .actions
+        .iter()
+        .all(|action| HARMLESS_ACTIONS.contains(&action.as_str()))
+    {
         return None;
     }
     Some("has an action that this regraft does not know. Read the plan.".to_owned())
 }
 
-/// Checks that an import brings back the very object that its paired resource forgets.
+/// Returns a message if an import targets a different object than the forgotten resource that it is
+/// paired with.
 fn check_imported_object(index: usize, pairing: &Pairing) -> Option<String> {
     let forgotten = pairing.forgotten_for(index)?;
     let old_address = &pairing.get(forgotten).address;
@@ -158,7 +165,7 @@ fn check_imported_object(index: usize, pairing: &Pairing) -> Option<String> {
     None
 }
 
-/// Checks that the live object is neither created, destroyed nor replaced.
+/// Returns a message if the plan creates, destroys or replaces the live object.
 fn check_create_and_delete(resource: &Resource) -> Option<&'static str> {
     let is_created = resource.has_action("create");
     let is_destroyed = resource.has_action("delete");
@@ -183,7 +190,7 @@ fn check_create_and_delete(resource: &Resource) -> Option<&'static str> {
     }
 }
 
-/// Says why the run of an `action` block is a violation, and how to avoid it.
+/// Returns the violation message for an `action` block that the plan would run.
 fn describe_invocation(invocation: &Invocation) -> String {
     match invocation.triggering_resource() {
         Some(resource) => format!(

@@ -1,19 +1,21 @@
-//! Compares lists whose items each set the value that they name, as a Helm release's `set` does.
+//! Compares lists of name/value items, such as the `set` list of a Helm release. `updates` uses
+//! this to accept a plan that only reorders such a list.
 //!
-//! The last item to set a name wins. So order matters only between items that conflict:
-//! `[a=1, b=2]` acts as `[b=2, a=1]` does, but `[a=1, a=2]` does not act as `[a=2, a=1]`.
+//! The last item that sets a name takes precedence, so order only matters between conflicting
+//! items: `[a=1, b=2]` is equivalent to `[b=2, a=1]`, but `[a=1, a=2]` differs from `[a=2, a=1]`.
 
 use serde_json::Value;
 
 use super::values::are_equivalent;
 
-/// What a table says about one such list.
+/// The description of a list of name/value items, from a component's `named-items` table.
 pub(super) struct NamedItems<'c> {
-    /// The resource's attribute that holds the list.
+    /// The resource attribute that contains the list.
     pub attribute: &'c str,
-    /// The attribute of an item that holds its name, which is a path such as `a.b[0]`.
+    /// The item attribute that contains the item's name, which is a path such as `a.b[0]`.
     name_attribute: &'c str,
-    /// Whether the provider's old major applied the items in an order that the state does not show.
+    /// Whether the provider's previous major version treated the list as a set, and so applied the
+    /// items in an order that the state does not record.
     pub was_set: bool,
 }
 
@@ -31,7 +33,7 @@ impl<'c> NamedItems<'c> {
         })
     }
 
-    /// Returns whether two lists have the same items, and let the same ones win.
+    /// Returns whether two lists contain the same items, with conflicting items in the same order.
     pub fn have_same_effect(&self, before: &Value, after: &Value) -> bool {
         let before = items(before);
         let after = items(after);
@@ -66,14 +68,21 @@ impl<'c> NamedItems<'c> {
     fn conflicts_with(&self, item: &Value, other: &Value) -> bool {
         let outer_names = self.names_set_by(other);
         for inner in self.names_set_by(item) {
-            if outer_names.iter().any(|outer| lies_within(inner, outer)) {
+            if outer_names.iter().any(|outer| is_nested_in(inner, outer)) {
                 return !are_equivalent(item, other);
             }
         }
         false
     }
 
-    /// Returns an item's own name, and those that its texts set after a comma, as `b` in `1,b=2`.
+    /// Returns all names that an item sets.
+    ///
+    /// Helm treats an unescaped comma as the start of another assignment, so this item sets `a` and
+    /// `b`:
+    ///
+    /// ```hcl
+    /// { name = "a", value = "1,b=2" }
+    /// ```
     fn names_set_by<'v>(&self, item: &'v Value) -> Vec<&'v str> {
         let mut names = vec![item[self.name_attribute].as_str().unwrap_or_default()];
         let Some(fields) = item.as_object() else {
@@ -92,8 +101,8 @@ impl<'c> NamedItems<'c> {
     }
 }
 
-/// Returns whether a name is `outer` or a part of it, as `a.b` and `a[0]` are of `a`.
-fn lies_within(inner: &str, outer: &str) -> bool {
+/// Returns whether `inner` equals `outer` or is nested in it, as `a.b` and `a[0]` are in `a`.
+fn is_nested_in(inner: &str, outer: &str) -> bool {
     inner
         .strip_prefix(outer)
         .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
@@ -103,13 +112,14 @@ fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn contains_all(list: &[Value], wanted: &[Value]) -> bool {
-    wanted
+fn contains_all(list: &[Value], required_items: &[Value]) -> bool {
+    required_items
         .iter()
         .all(|item| last_position(list, item).is_some())
 }
 
-/// Returns whether the last copy of `item` comes before the last copy of `other`.
+/// Returns whether the last occurrence of `item` is before the last occurrence of `other`. Both
+/// must be in the list.
 fn precedes(list: &[Value], item: &Value, other: &Value) -> bool {
     last_position(list, item) < last_position(list, other)
 }

@@ -1,22 +1,25 @@
-//! Pairs each resource that a plan forgets with the import that takes over its object.
+//! Pairs each resource that a plan forgets (removes from the state without destroying it) with the
+//! import that takes over its object, for `regraft verify`.
 //!
-//! A retype by `removed` and `import` shows in a plan as two unrelated changes. For example,
-//! `kubernetes_secret.a` is forgotten and `kubernetes_secret_v1.a` is imported. Resources are
-//! named here by their index in the plan.
+//! Changing a type with `removed` and `import` blocks appears in a plan as two unrelated changes.
+//! For example, `kubernetes_secret.a` is forgotten and `kubernetes_secret_v1.a` is imported. The
+//! rules' *tables* specify which types are related and how their import ids are built. Resources
+//! are identified by their index in the list of the plan's managed resources.
 
 use std::collections::HashMap;
 
 use super::plan::Resource;
 use crate::rules::Catalog;
 
+/// The pairs of forgotten and imported resources in one plan.
 pub(super) struct Pairing<'p> {
     resources: &'p [&'p Resource],
     catalog: &'p Catalog,
-    /// Leads from each forgotten resource to its import, and from that import back.
+    /// Maps each forgotten resource to its import, and each import to its forgotten resource.
     partners: HashMap<usize, usize>,
-    /// For each resource, the id that a table would import it by, made from its attributes.
+    /// Each resource's import id, derived from its attributes with the id template of its type.
     import_ids: Vec<Option<String>>,
-    /// The resources that have each id, or whose import requests it.
+    /// Maps each id to the resources that have it or whose `import` block specifies it.
     by_id: HashMap<String, Vec<usize>>,
 }
 
@@ -31,7 +34,8 @@ impl<'p> Pairing<'p> {
         };
         pairing.by_id = pairing.index_by_id();
 
-        // An import at the address of a forgotten resource is meant for it, whatever its id.
+        // Pair by address first: an import at a forgotten resource's address is intended for that
+        // resource, even if its id is wrong.
         pairing.pair_by_address();
         pairing.pair_by_id();
         pairing
@@ -45,7 +49,8 @@ impl<'p> Pairing<'p> {
         self.partners.contains_key(&index)
     }
 
-    /// Returns the forgotten resource that this one is imported for, if it is such an import.
+    /// Returns the forgotten resource paired with the import at `index`, or `None` if that resource
+    /// is not a paired import.
     pub fn forgotten_for(&self, index: usize) -> Option<usize> {
         if !self.resources[index].is_imported() {
             return None;
@@ -63,26 +68,29 @@ impl<'p> Pairing<'p> {
         None
     }
 
-    /// Returns whether the import `new` names the object that the forgotten resource `old` holds.
+    /// Returns whether the import `new` uses the id of the forgotten resource `old`.
     pub fn imports_id_of(&self, new: usize, old: usize) -> bool {
         let imported = self.resources[new];
         let forgotten = self.resources[old];
 
-        if let Some(wanted) = &self.import_ids[old] {
-            if imported.requested_id() == Some(wanted) {
+        if let Some(old_id) = &self.import_ids[old] {
+            if imported.requested_id() == Some(old_id) {
                 return true;
             }
-            // A provider may take other forms of an id too, or an identity. So compare what it
-            // has read.
-            if let Some(found) = &self.import_ids[new] {
-                return wanted == found;
+            // The provider may also accept other id formats, or a resource identity. Compare the id
+            // derived from the attributes that it imported instead.
+            if let Some(new_id) = &self.import_ids[new] {
+                return old_id == new_id;
             }
         }
 
+        // The derived ids are inconclusive, so require both `id` attributes to be present and
+        // equal.
         if imported.id().is_none() || imported.id() != forgotten.id() {
             return false;
         }
 
+        // If only the type changes, the `import` block must also specify exactly the old id.
         let is_retype = imported.untyped_address() == forgotten.untyped_address()
             && imported.r#type != forgotten.r#type;
         match imported.requested_id() {
@@ -91,10 +99,10 @@ impl<'p> Pairing<'p> {
         }
     }
 
-    /// Returns whether the import `new` has read another object than `old` holds.
+    /// Returns whether the import `new` read a different object than `old`, despite a matching id.
     ///
-    /// One id can name different objects, as in two clusters. A table may name an attribute that
-    /// tells them apart.
+    /// One id can refer to different objects, for example in two clusters. To detect this, a table
+    /// can specify an attribute that is unique to each object.
     pub fn imports_another_object(&self, new: usize, old: usize) -> bool {
         let imported = self.resources[new];
         let forgotten = self.resources[old];
@@ -141,7 +149,7 @@ impl<'p> Pairing<'p> {
                 continue;
             }
             for &new in &by_address[&self.resources[old].untyped_address()] {
-                if self.is_free_import(new) && self.may_pair_at_one_address(old, new) {
+                if self.is_unpaired_import(new) && self.may_pair_at_one_address(old, new) {
                     self.pair(old, new);
                     break;
                 }
@@ -149,6 +157,7 @@ impl<'p> Pairing<'p> {
         }
     }
 
+    /// Pairs each remaining forgotten resource with an import of a related type and the same id.
     fn pair_by_id(&mut self) {
         for old in 0..self.resources.len() {
             if !self.needs_import(old) {
@@ -157,7 +166,7 @@ impl<'p> Pairing<'p> {
             let import = self
                 .all_with_same_id(old)
                 .iter()
-                .find(|&&new| self.is_free_import(new) && self.have_related_types(old, new));
+                .find(|&&new| self.is_unpaired_import(new) && self.have_related_types(old, new));
             if let Some(&new) = import {
                 self.pair(old, new);
             }
@@ -173,7 +182,7 @@ impl<'p> Pairing<'p> {
         self.resources[index].has_action("forget") && !self.is_paired(index)
     }
 
-    fn is_free_import(&self, index: usize) -> bool {
+    fn is_unpaired_import(&self, index: usize) -> bool {
         self.resources[index].is_imported() && !self.is_paired(index)
     }
 
@@ -181,11 +190,11 @@ impl<'p> Pairing<'p> {
         if self.have_related_types(old, new) {
             return true;
         }
-        // For types that no table knows, only the address and the id together make a pair.
+        // If neither type is in a table, require the id to match as well as the address.
         !self.has_known_type(old) && !self.has_known_type(new) && self.imports_id_of(new, old)
     }
 
-    /// Returns whether two resources have one type, or a type and its successor.
+    /// Returns whether two resources have the same type, or one type is the successor of the other.
     fn have_related_types(&self, left: usize, right: usize) -> bool {
         let left = &self.resources[left].r#type;
         let right = &self.resources[right].r#type;
@@ -197,7 +206,7 @@ impl<'p> Pairing<'p> {
         self.catalog.identities.contains_key(resource_type)
     }
 
-    /// Returns the resources that have this one's id, itself among them.
+    /// Returns all resources with the same id as the one at `index`, including that resource.
     fn all_with_same_id(&self, index: usize) -> &[usize] {
         let Some(id) = self.full_id(index) else {
             return &[];
@@ -205,9 +214,9 @@ impl<'p> Pairing<'p> {
         self.by_id.get(id).map_or(&[], Vec::as_slice)
     }
 
-    /// Returns what tells the object from all others of its type.
+    /// Returns the id that uniquely identifies the object within its type.
     ///
-    /// The table's id comes first, since an `id` attribute may be only a part of that.
+    /// The derived import id is preferred, since the `id` attribute may be only a part of it.
     fn full_id(&self, index: usize) -> Option<&str> {
         match &self.import_ids[index] {
             Some(id) => Some(id),
@@ -233,7 +242,7 @@ fn derive_import_ids(resources: &[&Resource], catalog: &Catalog) -> Vec<Option<S
     ids
 }
 
-/// Reads the string at a dotted path in a resource's old value. Returns `None` if it is empty.
+/// Returns the non-empty string at a path such as `metadata.0.uid` in a resource's old value.
 fn read_text<'r>(resource: &'r Resource, path: &str) -> Option<&'r str> {
     let pointer = format!("/{}", path.replace('.', "/"));
     let text = resource.change.before.pointer(&pointer)?.as_str()?;

@@ -1,4 +1,6 @@
-//! Reads the parts of `terraform show -json` that a verdict rests on.
+//! Deserializes the output of `terraform show -json PLAN` for `regraft verify`.
+//!
+//! The types mirror Terraform's JSON plan format, but only include the fields that are checked.
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
@@ -11,6 +13,7 @@ use crate::workspace::json;
 const HOW_TO_MAKE_A_PLAN: &str =
     "make it with `terraform plan -out plan`, then `terraform show -json plan`";
 
+/// A Terraform or OpenTofu plan.
 #[derive(Deserialize)]
 pub(super) struct Plan {
     format_version: Option<String>,
@@ -43,7 +46,7 @@ struct Trigger {
 #[derive(Deserialize)]
 pub(super) struct Resource {
     pub address: String,
-    /// The address that a `moved` block brings it from.
+    /// The resource's address before the plan, if a `moved` block moves it.
     pub previous_address: Option<String>,
     mode: Option<String>,
     pub r#type: String,
@@ -71,7 +74,8 @@ pub(super) struct PlannedChange {
 }
 
 impl Plan {
-    /// Parses a plan. Refuses other JSON, such as a state, which would pass for an empty plan.
+    /// Parses a plan. Rejects other JSON, such as a state, which would otherwise be accepted as an
+    /// empty plan.
     pub fn parse(text: &str) -> Result<Self> {
         let plan: Self = match serde_json::from_str(text) {
             Ok(plan) => plan,
@@ -83,6 +87,7 @@ impl Plan {
 
         let has_content =
             plan.planned_values.is_some() || plan.resource_changes.is_some() || plan.errored;
+        // Major versions 0 and 1 of the JSON format are supported.
         match plan.format_major() {
             Some("0" | "1") if has_content => Ok(plan),
             Some("0" | "1") | None => bail!("it is not a plan; {HOW_TO_MAKE_A_PLAN}"),
@@ -110,7 +115,7 @@ impl Plan {
 }
 
 impl Invocation {
-    /// Returns the address of the resource whose change runs the action, if one does.
+    /// Returns the address of the resource whose change triggers the action, if any.
     pub fn triggering_resource(&self) -> Option<&str> {
         let trigger = self.lifecycle_action_trigger.as_ref()?;
         trigger.triggering_resource_address.as_deref()
@@ -130,19 +135,19 @@ impl Resource {
         self.change.importing.is_some()
     }
 
-    /// Returns the id that the resource's `import` block gives the provider.
+    /// Returns the `id` specified in the resource's `import` block.
     pub fn requested_id(&self) -> Option<&str> {
         self.change.importing.as_ref()?["id"].as_str()
     }
 
-    /// Returns the `id` attribute, or else the requested id.
+    /// Returns the `id` attribute, falling back to the id in the `import` block.
     ///
-    /// The attribute comes first, since the provider may tidy the id that an import gives it.
+    /// The attribute is preferred because the provider may normalize the imported id.
     pub fn id(&self) -> Option<&str> {
         self.change.before["id"].as_str().or(self.requested_id())
     }
 
-    /// Returns the address without the type, which is the same before and after a retype.
+    /// Returns the address without the resource type, for matching a resource across a type change.
     pub fn untyped_address(&self) -> String {
         match Address::parse(&self.address) {
             Some(address) => address.with_type("").to_string(),
@@ -150,7 +155,7 @@ impl Resource {
         }
     }
 
-    /// Returns whether a `moved` block brings the resource from another type.
+    /// Returns whether a `moved` block changes the resource's type.
     pub fn changes_type(&self) -> bool {
         let Some(previous) = self.previous_address.as_deref().and_then(Address::parse) else {
             return false;

@@ -1,7 +1,9 @@
-//! Tells the in-place updates that a migration causes by itself from all others.
+//! Checks that an in-place update in a plan is caused by the migration, for `regraft verify`.
 //!
-//! Each changed path needs one of three explanations, all of which come from the rules' tables:
-//! a retype or an import, the first plan on a provider's new major, or two values with one effect.
+//! Each changed attribute must be explained by the rules' *tables*, which contain data about each
+//! provider. There are three explanations: the resource is imported or changes type (a *retype*),
+//! this is the first plan after a major upgrade of the provider, or the old and new values have the
+//! same effect.
 
 use std::collections::BTreeSet;
 
@@ -21,14 +23,15 @@ const UNEXPLAINED: &str = "would be updated in a way that the migration does not
 pub(super) struct Update<'p> {
     pub catalog: &'p Catalog,
     pub resource: &'p Resource,
-    /// The forgotten resource that it is imported for.
+    /// The resource whose object this one imports, which the plan removes from the state.
     pub forgotten: Option<&'p Resource>,
 }
 
 impl Update<'_> {
-    /// Returns what is wrong with the update, as a sentence that goes on from the address.
+    /// Returns a violation message, to be printed after the address, unless the migration explains
+    /// the whole update.
     pub fn check(&self) -> Option<String> {
-        if let Some(list) = self.find_list_with_unknown_winner() {
+        if let Some(list) = self.find_ambiguous_list() {
             return Some(format!(
                 "may get other values: `{list}` sets one name twice, and the old major chose \
                  between them in an order of its own. Leave only the value that is deployed."
@@ -36,24 +39,24 @@ impl Update<'_> {
         }
 
         let change = &self.resource.change;
-        let changed = changed_paths(change);
-        if changed.is_empty() && !self.is_imported_or_retyped() {
+        let modified_paths = changed_paths(change);
+        if modified_paths.is_empty() && !self.is_imported_or_retyped() {
             return Some(format!("{UNEXPLAINED}. Apply that change apart."));
         }
 
-        let mut unexplained = BTreeSet::new();
+        let mut unexplained_paths = BTreeSet::new();
         let mut drops_key = false;
-        for path in &changed {
+        for path in &modified_paths {
             if !self.is_explained(path) {
-                unexplained.insert(dotted(path));
+                unexplained_paths.insert(join_path(path));
                 drops_key |= find_lost_entries(change, path).contains(&LostEntry::Dropped);
             }
         }
-        if unexplained.is_empty() {
+        if unexplained_paths.is_empty() {
             return None;
         }
 
-        let paths = Vec::from_iter(unexplained).join(", ");
+        let paths = Vec::from_iter(unexplained_paths).join(", ");
         let loss = if drops_key {
             " It drops a key that the live object has."
         } else {
@@ -76,11 +79,11 @@ impl Update<'_> {
 
     /// Returns whether a retype or an import explains the change at `path`.
     ///
-    /// A table must list the path, the change must only put back what the old address had, and
-    /// the live object must keep all its keys.
+    /// A table must list the path, the update must only restore the value from the old address, and
+    /// no map entry of the live object may be lost.
     fn is_caused_by_retype(&self, path: &[String]) -> bool {
         let change = &self.resource.change;
-        if !self.is_imported_or_retyped() || !self.is_listed(&dotted(path)) {
+        if !self.is_imported_or_retyped() || !self.is_expected_update(&join_path(path)) {
             return false;
         }
         if has_mark(value_at(&change.after_unknown, path)) {
@@ -88,20 +91,21 @@ impl Update<'_> {
         }
 
         let after = value_at(&change.after, path);
-        let restores = match self.value_at_old_address(path) {
+        let restores_old_value = match self.value_at_old_address(path) {
             Some(old_value) => are_equivalent(old_value, after),
             // With no old value to compare, the update may only fill in what is unset.
             None => only_adds(value_at(&change.before, path), after),
         };
-        restores && find_lost_entries(change, path).is_empty()
+        restores_old_value && find_lost_entries(change, path).is_empty()
     }
 
+    /// Returns the value at `path` in the forgotten resource, if there is one.
     fn value_at_old_address(&self, path: &[String]) -> Option<&Value> {
         self.forgotten?.change.before.pointer(&json_pointer(path))
     }
 
     /// Returns whether a table expects a retype or an import to update a dotted path.
-    fn is_listed(&self, path: &str) -> bool {
+    fn is_expected_update(&self, path: &str) -> bool {
         let resource_type = &self.resource.r#type;
         for successor in self.catalog.successors() {
             let has_type =
@@ -109,8 +113,11 @@ impl Update<'_> {
             if successor.data || !has_type {
                 continue;
             }
-            let mut expected = successor.expected_updates.iter();
-            if expected.any(|listed| is_at_or_below(path, listed)) {
+            if successor
+                .expected_updates
+                .iter()
+                .any(|listed| is_at_or_below(path, listed))
+            {
                 return true;
             }
         }
@@ -120,13 +127,14 @@ impl Update<'_> {
             .any(|listed| is_at_or_below(path, listed))
     }
 
-    /// Returns whether the first plan on a provider's new major makes this change by itself.
+    /// Returns whether the change at `path` is a known side effect of a major provider upgrade.
     fn is_caused_by_new_major(&self, path: &[String]) -> bool {
         let change = &self.resource.change;
         let Some(name) = path.first() else {
             return false;
         };
 
+        // An attribute may become "known after apply" only if a table lists it.
         if has_mark(&change.after_unknown[name]) {
             let updates = self.first_updates();
             return updates.iter().any(|update| update.unknown.contains(name));
@@ -137,6 +145,7 @@ impl Update<'_> {
 
         let before = &change.before[name];
         let after = &change.after[name];
+        // The new version may store an argument that the old version omitted from the state.
         if before.is_null() && self.is_first_plan() && self.was_not_stored(name) {
             return true;
         }
@@ -145,14 +154,15 @@ impl Update<'_> {
             .any(|list| list.attribute == name && list.have_same_effect(before, after))
     }
 
-    /// Returns whether the old major kept an argument out of the state.
+    /// Returns whether the provider's previous major version omitted this argument from the state.
     fn was_not_stored(&self, name: &str) -> bool {
         self.catalog
             .trusted_rows("unstored-arguments", &self.resource.r#type)
             .any(|argument| argument == name)
     }
 
-    /// Returns whether the plan sets an attribute to null that holds the old major's placeholder.
+    /// Returns whether the plan changes an attribute from a placeholder to null. A placeholder is a
+    /// value that the provider's previous major version stored for an unset attribute.
     fn clears_placeholder(&self, name: &str) -> bool {
         let change = &self.resource.change;
         if !change.after[name].is_null() {
@@ -172,7 +182,10 @@ impl Update<'_> {
         false
     }
 
-    /// Returns whether the old major wrote the state. Only such a state has placeholders.
+    /// Returns whether this is the first plan since a major provider upgrade.
+    ///
+    /// This is detected from the plan clearing a placeholder, which only the previous version
+    /// stores.
     fn is_first_plan(&self) -> bool {
         for update in self.first_updates() {
             for (name, _) in &update.placeholders {
@@ -184,7 +197,7 @@ impl Update<'_> {
         false
     }
 
-    /// Returns what trusted tables say about this type's first plan on a new major.
+    /// Returns the updates that trusted tables expect for this type after a major provider upgrade.
     fn first_updates(&self) -> Vec<&FirstUpdate> {
         let mut updates = Vec::new();
         for (update, trust) in self.catalog.first_updates() {
@@ -195,7 +208,7 @@ impl Update<'_> {
         updates
     }
 
-    /// Returns whether a table says that the object acts the same with both values at `path`.
+    /// Returns whether a table declares the old and new values at `path` to have the same effect.
     fn has_same_effect(&self, path: &[String]) -> bool {
         let change = &self.resource.change;
         let Some((name, parent)) = path.split_last() else {
@@ -205,7 +218,7 @@ impl Update<'_> {
             return false;
         }
 
-        let dotted_path = dotted(path);
+        let dotted_path = join_path(path);
         let before = value_at(&change.before, parent);
         let after = value_at(&change.after, parent);
         self.catalog
@@ -221,10 +234,12 @@ impl Update<'_> {
             .filter_map(NamedItems::parse)
     }
 
-    /// Finds a list that was a set on the old major, and in which two items set the same name.
+    /// Returns the name of a list attribute in which two items set the same name, and which the
+    /// provider's previous major version treated as an unordered set.
     ///
-    /// The state does not show which of the two won, so even an unchanged list may act differently.
-    fn find_list_with_unknown_winner(&self) -> Option<&str> {
+    /// The state does not record which item took precedence, so even an unchanged list may now have
+    /// a different effect.
+    fn find_ambiguous_list(&self) -> Option<&str> {
         let before = &self.resource.change.before;
         for list in self.named_item_lists() {
             if list.was_set && self.is_first_plan() && list.has_conflict(&before[list.attribute]) {
@@ -252,7 +267,7 @@ enum LostEntry {
     Overwritten,
 }
 
-/// Finds the keys of the map at `path` that lose their value, and returns how each does.
+/// Returns one element for each entry of the map at `path` that is removed or overwritten.
 fn find_lost_entries(change: &PlannedChange, path: &[String]) -> Vec<LostEntry> {
     let Some(before) = value_at(&change.before, path).as_object() else {
         return Vec::new();
@@ -263,18 +278,18 @@ fn find_lost_entries(change: &PlannedChange, path: &[String]) -> Vec<LostEntry> 
 
     let after = value_at(&change.after, path);
     let parent = &path[..path.len().saturating_sub(1)];
-    let mut lost = Vec::new();
+    let mut lost_entries = Vec::new();
     for (key, value) in before {
         if value.is_null() || after[key] == *value {
             continue;
         }
         if !after[key].is_null() {
-            lost.push(LostEntry::Overwritten);
+            lost_entries.push(LostEntry::Overwritten);
         } else if !moves_to_sibling_map(change, parent, key, value) {
-            lost.push(LostEntry::Dropped);
+            lost_entries.push(LostEntry::Dropped);
         }
     }
-    lost
+    lost_entries
 }
 
 /// Returns whether an entry newly appears in a map of the block at `parent`, as it is or in base64.
@@ -311,14 +326,15 @@ fn json_pointer(path: &[String]) -> String {
     path.iter().map(|step| format!("/{step}")).collect()
 }
 
-/// Writes a path as tables do, with dots and without indexes: `metadata.labels`.
-fn dotted(path: &[String]) -> String {
+/// Joins a path with dots and omits the list indexes, which is the notation of the tables. For
+/// example, `["metadata", "0", "labels"]` becomes `metadata.labels`.
+fn join_path(path: &[String]) -> String {
     let mut names: Vec<&str> = path.iter().map(String::as_str).collect();
     names.retain(|step| !is_index(step));
     names.join(".")
 }
 
-/// Returns whether one dotted path is the other, or lies inside it.
+/// Returns whether a dotted path equals `ancestor` or is nested inside it.
 fn is_at_or_below(path: &str, ancestor: &str) -> bool {
     path.strip_prefix(ancestor)
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))

@@ -1,4 +1,7 @@
-//! Compares a resource's values before and after a planned change.
+//! Compares a resource's JSON values before and after a planned change.
+//!
+//! `updates` uses this to find the attributes that an in-place update changes. A *path* locates a
+//! value within the resource, and each of its *steps* is an attribute name or a list index.
 
 use std::collections::BTreeSet;
 
@@ -6,12 +9,12 @@ use serde_json::Value;
 
 use super::plan::PlannedChange;
 
-/// Finds the paths at which a change alters a value, such as `["metadata", "0", "labels"]`.
+/// Returns the paths of the values that a change modifies, such as `["metadata", "0", "labels"]`.
 ///
-/// The paths are shown to the user. So they stop above anything sensitive, and above maps, whose
-/// keys are data.
+/// The paths are shown to the user, so they never descend into sensitive values or into maps, whose
+/// keys are user data.
 pub(super) fn changed_paths(change: &PlannedChange) -> BTreeSet<Vec<String>> {
-    let whole = Comparison {
+    let root_comparison = ValueComparison {
         before: &change.before,
         after: &change.after,
         after_unknown: &change.after_unknown,
@@ -20,12 +23,12 @@ pub(super) fn changed_paths(change: &PlannedChange) -> BTreeSet<Vec<String>> {
     };
 
     let mut changed = BTreeSet::new();
-    whole.collect_changes(&mut Vec::new(), &mut changed);
+    root_comparison.collect_changes(&mut Vec::new(), &mut changed);
     changed
 }
 
-/// What a plan says about the value at one path.
-struct Comparison<'p> {
+/// The old and new value at one path, with the plan's markers for unknown and sensitive parts.
+struct ValueComparison<'p> {
     before: &'p Value,
     after: &'p Value,
     after_unknown: &'p Value,
@@ -33,8 +36,8 @@ struct Comparison<'p> {
     after_sensitive: &'p Value,
 }
 
-impl Comparison<'_> {
-    /// Adds the changed paths at or below `path`, which is where this value lies.
+impl ValueComparison<'_> {
+    /// Recursively adds the changed paths to `changed`. `path` is the location of this value.
     fn collect_changes(&self, path: &mut Vec<String>, changed: &mut BTreeSet<Vec<String>>) {
         let steps = self.steps_below(path);
         if steps.is_empty() && self.is_changed() {
@@ -42,14 +45,15 @@ impl Comparison<'_> {
         }
 
         for step in steps {
-            let inner = self.descend(&step);
+            let child_comparison = self.descend(&step);
             path.push(step);
-            inner.collect_changes(path, changed);
+            child_comparison.collect_changes(path, changed);
             path.pop();
         }
     }
 
-    /// Returns the keys or indexes to compare one by one, or none to compare the value whole.
+    /// Returns the keys or indexes to recurse into, or an empty set if the value is compared as a
+    /// whole.
     fn steps_below(&self, path: &[String]) -> BTreeSet<String> {
         let is_sensitive = *self.before_sensitive == true || *self.after_sensitive == true;
         if is_sensitive || *self.after_unknown == true {
@@ -110,7 +114,7 @@ fn child<'v>(value: &'v Value, step: &str) -> &'v Value {
     &value[step]
 }
 
-/// Returns whether a map loses a key. In a map, even a key with an empty value is data.
+/// Returns whether a key is removed from a map. This is a change even if its value was empty.
 fn drops_key(before: &Value, after: &Value) -> bool {
     let (Value::Object(before), Value::Object(after)) = (before, after) else {
         return false;
@@ -120,7 +124,7 @@ fn drops_key(before: &Value, after: &Value) -> bool {
         .any(|(key, value)| !value.is_null() && !after.contains_key(key))
 }
 
-/// Returns whether a tree of marks, such as `after_unknown`, holds a `true` anywhere.
+/// Returns whether a marker tree, such as `after_unknown`, contains `true` at any depth.
 pub(super) fn has_mark(marks: &Value) -> bool {
     match marks {
         Value::Array(items) => items.iter().any(has_mark),
@@ -129,19 +133,22 @@ pub(super) fn has_mark(marks: &Value) -> bool {
     }
 }
 
-/// Returns whether two values are equal, taking null for equal to any type's zero value.
+/// Returns whether two values are equal, treating null as equal to `false`, `0`, `""` and other
+/// zero values.
 pub(super) fn are_equivalent(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Null, value) | (value, Value::Null) => is_unset(value),
         (Value::Array(left_items), Value::Array(right_items)) => {
-            let mut pairs = left_items.iter().zip(right_items);
             left_items.len() == right_items.len()
-                && pairs.all(|(left, right)| are_equivalent(left, right))
+                && left_items
+                    .iter()
+                    .zip(right_items)
+                    .all(|(left, right)| are_equivalent(left, right))
         }
-        (Value::Object(left_fields), Value::Object(right_fields)) => {
-            let mut keys = left_fields.keys().chain(right_fields.keys());
-            keys.all(|key| are_equivalent(&left[key], &right[key]))
-        }
+        (Value::Object(left_fields), Value::Object(right_fields)) => left_fields
+            .keys()
+            .chain(right_fields.keys())
+            .all(|key| are_equivalent(&left[key], &right[key])),
         _ => left == right,
     }
 }
