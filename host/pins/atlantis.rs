@@ -1,4 +1,6 @@
-//! Reads the pins of `atlantis.yaml`.
+//! Reads the pins (Terraform or OpenTofu version settings) in `atlantis.yaml`.
+//!
+//! `collect` calls this module. Each project pins the directories that its `dir` matches:
 //!
 //! ```yaml
 //! projects:
@@ -36,7 +38,8 @@ pub(super) fn read_pins(
     }
 }
 
-/// Returns the pin of a project: its own version, the server's default, or only its engine.
+/// Returns the pin of a project: its own version, else the server's default, else a pin that only
+/// names the engine.
 fn project_pin(project: Cursor, server_default: Option<&Pin>) -> Option<Pin> {
     let distribution = project.get("terraform_distribution");
     let own_engine = distribution.and_then(Cursor::text).and_then(Engine::named);
@@ -50,7 +53,8 @@ fn project_pin(project: Cursor, server_default: Option<&Pin>) -> Option<Pin> {
     if let Some(default) = server_default {
         return Some(Pin {
             engine: Some(engine),
-            // The server prefers a release that `required_version` picks to its default.
+            // The default is not binding: the server prefers a release that `required_version`
+            // selects.
             firm: false,
             ..default.clone()
         });
@@ -59,7 +63,7 @@ fn project_pin(project: Cursor, server_default: Option<&Pin>) -> Option<Pin> {
     Some(Pin::open(Some(engine), place_of(distribution?)))
 }
 
-/// Lists the folders that the `dir` of a project names. It may be a pattern.
+/// Lists the folders that a project's `dir` refers to, expanding it if it is a glob.
 fn project_folders(model: &Model, dir: &str) -> Vec<String> {
     if !dir.contains(['*', '?', '[']) {
         return shell::resolve_from_top(dir).into_iter().collect();

@@ -1,6 +1,6 @@
-//! Reads the pins of Azure Pipelines.
+//! Reads the pins (Terraform version settings) in Azure Pipelines files, on behalf of `collect`.
 //!
-//! The installer task governs the directories in which the later steps run the engine:
+//! The version of an installer task applies to the directories in which later steps run Terraform:
 //!
 //! ```yaml
 //! - task: TerraformInstaller@1
@@ -17,14 +17,15 @@ use super::{Notation, Pin, ScopedPin, shell};
 use crate::syntax::yaml::Cursor;
 use crate::workspace::File;
 
-/// How deep steps are searched for. Stages hold jobs, and a deployment job holds its steps three
-/// keys further down.
+/// The maximum nesting depth at which steps are searched for. Stages contain jobs, and a deployment
+/// job nests its steps three keys deeper.
 const MAX_DEPTH: usize = 10;
-/// The most nodes that are visited. Aliases can make a small file a large tree.
+/// The maximum number of nodes to visit. YAML aliases can expand a small file into a large tree.
 const MAX_VISITS: usize = 10_000;
 
-/// Guesses whether a YAML file is a pipeline. It may have any name, so this goes by its path, and
-/// then by whether it names the installer task.
+/// Guesses whether a YAML file is an Azure pipeline.
+///
+/// A pipeline may have any name, so this checks for a typical path and then for the installer task.
 pub(super) fn may_be_pipeline(path: &str, file: &File) -> bool {
     let is_at_top = !path.contains('/');
     if !is_at_top && !contains_any(&path.to_lowercase(), AZURE.path_parts) {
@@ -45,8 +46,9 @@ pub(super) fn read_pins(pipeline: Cursor, found: &mut Vec<ScopedPin>) {
     reader.visit(pipeline);
 }
 
+/// A visitor that searches a pipeline for lists of steps and collects their pins.
 struct PipelineReader<'a, 'd> {
-    /// The nodes around the current one, with the innermost last. Each may define variables.
+    /// The ancestors of the current node, innermost last. Each may define variables.
     scopes: Vec<Cursor<'d>>,
     visits: usize,
     found: &'a mut Vec<ScopedPin>,
@@ -74,6 +76,7 @@ impl<'d> PipelineReader<'_, 'd> {
         self.scopes.pop();
     }
 
+    /// Links each installed version to the directories in which later steps run Terraform.
     fn read_steps(&mut self, steps: Cursor<'d>) {
         let mut installed = InstalledEngines::default();
 
@@ -104,14 +107,15 @@ impl<'d> PipelineReader<'_, 'd> {
         installed.finish(self.found);
     }
 
-    /// Reads the version that an installer task installs. Without one, the pin is open.
+    /// Reads the version that an installer task installs. If it specifies none, any release is
+    /// allowed.
     fn installer_pin(&self, step: Cursor<'d>) -> Pin {
         let engine = Some(AZURE.version.engine);
-        let Some(written) = step.get(AZURE.version.key) else {
+        let Some(version_input) = step.get(AZURE.version.key) else {
             return Pin::open(engine, place_of(step.get("task").unwrap_or(step)));
         };
 
-        let version = self.follow_variable(written).unwrap_or(written);
+        let version = self.follow_variable(version_input).unwrap_or(version_input);
         Pin::from_yaml(version, engine, Notation::Constraint)
     }
 
@@ -132,11 +136,11 @@ impl<'d> PipelineReader<'_, 'd> {
         shell::find_engine_commands(&script, shell::resolve_from_top(&self.expand(folder)))
     }
 
-    /// Replaces each `$(NAME)` in a text by its value, or by a mark for a value that is not known.
+    /// Replaces each `$(NAME)` with the variable's value, or with a placeholder if it is unknown.
     fn expand(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for variable in AZURE.checkout_variables {
-            // `shell` knows this variable as the top of the repository.
+            // `shell` resolves `$CI_PROJECT_DIR` to the repository root.
             text = text.replace(variable, "$CI_PROJECT_DIR");
         }
 
@@ -158,8 +162,10 @@ impl<'d> PipelineReader<'_, 'd> {
     }
 
     fn find_variable(&self, name: &str) -> Option<Cursor<'d>> {
-        let mut innermost_first = self.scopes.iter().rev();
-        innermost_first.find_map(|scope| find_own_variable(*scope, name))
+        self.scopes
+            .iter()
+            .rev()
+            .find_map(|scope| find_own_variable(*scope, name))
     }
 }
 
@@ -170,8 +176,10 @@ fn find_own_variable<'d>(scope: Cursor<'d>, name: &str) -> Option<Cursor<'d>> {
         return Some(value);
     }
 
-    let mut items = variables.items().into_iter();
-    let variable = items.find(|item| item.text_at("name") == Some(name))?;
+    let variable = variables
+        .items()
+        .into_iter()
+        .find(|item| item.text_at("name") == Some(name))?;
     variable.get("value")
 }
 

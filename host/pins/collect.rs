@@ -1,4 +1,7 @@
 //! Runs every reader over the repository, and links the pins that they find to directories.
+//!
+//! A pin is a setting that selects the Terraform or OpenTofu release to run. Each reader handles
+//! one file format. The search runs once per model, on the first call to [`Model::pins`].
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -9,7 +12,9 @@ use super::{plain_text, resources, unread, version_files, yaml};
 use crate::model::{Engine, Model, Place, Version};
 use crate::workspace::{File, Obstacle, UnreadPath, path};
 
-/// The pins of runners and pipelines. Version files are looked up from each root instead.
+/// The pins found in CI pipelines and runner configuration, indexed by directory.
+///
+/// Version files are not indexed here. They are looked up from each root module.
 #[derive(Default)]
 pub struct Pins {
     by_directory: BTreeMap<String, Vec<Pin>>,
@@ -26,8 +31,9 @@ impl Model {
         self.pins.get_or_init(|| Collector::new(self).collect())
     }
 
-    /// Lists the path of each file that was searched for a pin in vain, with the cause. The list is
-    /// empty with `--engine`, which makes pins irrelevant.
+    /// Lists the files whose pins could not be read, each with the cause.
+    ///
+    /// The list is empty with `--engine`, which makes pins irrelevant.
     pub fn unread_pins(&self) -> BTreeSet<UnreadPath> {
         let mut unread = BTreeSet::new();
         let Some(pins) = self.pins.get() else {
@@ -64,7 +70,7 @@ impl Pins {
         self.by_directory.get(folder).map_or(&[], Vec::as_slice)
     }
 
-    /// Files a pin under each directory that it governs.
+    /// Records a pin under each directory that it applies to.
     fn link(&mut self, model: &Model, pin: &Pin, scope: PinScope) {
         self.record_release(pin);
 
@@ -82,7 +88,7 @@ impl Pins {
                     }
                 }
             }
-            // Such a pin says nothing about any directory.
+            // Drop a pin that restricts neither the version nor the directory.
             PinScope::Unstated if pin.allows_any_release() && pin.unread.is_none() => {}
             PinScope::Unstated => add_once(&mut self.unlinked, pin),
         }
@@ -101,10 +107,10 @@ struct Collector<'m> {
     pins: Pins,
     /// The pins that are still to be linked.
     found: Vec<ScopedPin>,
-    /// The versions that a search of the plain text gave.
+    /// The pins found by the line-by-line text search.
     in_plain_text: Vec<plain_text::PlainTextPin>,
-    /// The places that a reader understood. They do not count again as plain text, even where
-    /// they govern nothing.
+    /// The locations that a format-specific reader has handled. Plain-text matches at these
+    /// locations are ignored, even if the reader linked the pin to no directory.
     understood: HashSet<Place>,
 }
 
@@ -130,7 +136,8 @@ impl<'m> Collector<'m> {
             }
         }
 
-        // This comes second, since an Atlantis project may take its version from the plain text.
+        // Read runner files in a second pass, because an Atlantis project may use a server default
+        // that the plain-text search found.
         for (path, file) in model.tree.iter() {
             if !file.foreign
                 && let Some(runner) = detect_runner(path, file)
@@ -166,7 +173,7 @@ impl<'m> Collector<'m> {
     }
 
     fn read_plain_text(&mut self, path: &str, file: &File) {
-        if !plain_text::may_hold_pins(path) {
+        if !plain_text::may_contain_pins(path) {
             return;
         }
 
@@ -206,20 +213,22 @@ impl<'m> Collector<'m> {
         Ok(())
     }
 
-    /// Adds the pins that a runner's file may hold, although it cannot be read.
+    /// Adds placeholder pins for a runner file that cannot be read or parsed.
     fn add_unread_runner_file(&mut self, runner: Runner, path: &str, file: &File, cause: Obstacle) {
         let keywords = runner.keywords();
         let possible = unread::possible_pins(self.model, path, file, &cause, keywords);
         self.found.extend(possible);
 
-        // Only Atlantis must spell out each folder. The others may leave it to a script or a stack.
+        // Also add a pin with no directory, since a script or stack may choose the folder. Atlantis
+        // is the exception: its file must list every folder.
         let has_keyword = unread::contains_any(file.text().unwrap_or_default(), keywords);
         if has_keyword && runner != Runner::Atlantis {
             let pin = Pin::in_unread_file(None, path, &cause);
             self.found.push(pin.governing(PinScope::Unstated));
         }
 
-        // A file that only might be a pipeline, and that shows no sign of a pin, is no gap.
+        // Report the file as unread, unless it was only guessed to be a pipeline and contains no
+        // pin keyword.
         if has_keyword || !runner.has_free_file_names() {
             self.pins.unread_files.push(UnreadPath {
                 path: path.to_owned(),
@@ -229,7 +238,7 @@ impl<'m> Collector<'m> {
     }
 }
 
-/// Finds out which runner a file sets up, if any.
+/// Returns the runner that a file configures, if any.
 fn detect_runner(path: &str, file: &File) -> Option<Runner> {
     if !path::is_yaml(path) {
         None
@@ -248,11 +257,12 @@ fn detect_runner(path: &str, file: &File) -> Option<Runner> {
     }
 }
 
-/// Adds a pin to a list. If the list has it already, it is firm if either of the two is.
+/// Adds a pin to a list unless it is a duplicate. A duplicate is merged, and is firm if either copy
+/// is.
 fn add_once(pins: &mut Vec<Pin>, pin: &Pin) {
-    for known in pins.iter_mut() {
-        if known.place == pin.place && known.engine == pin.engine {
-            known.firm |= pin.firm;
+    for existing_pin in pins.iter_mut() {
+        if existing_pin.place == pin.place && existing_pin.engine == pin.engine {
+            existing_pin.firm |= pin.firm;
             return;
         }
     }

@@ -1,4 +1,7 @@
 //! Finds the directories that a runner deploys, whether or not it pins their engine.
+//!
+//! A deployment is one Atlantis project, Spacelift stack or workspace resource. Callers use the
+//! list to find out whether a directory is applied to more than one state.
 
 use super::products::ci::{ATLANTIS_FILES, SPACELIFT_FILES};
 use super::{resources, shell, yaml};
@@ -8,12 +11,12 @@ use crate::syntax::yaml::Cursor;
 /// One project, stack or workspace of a runner.
 pub struct Deployment {
     pub directory: String,
-    /// The file that declares it.
+    /// The file that declares the deployment.
     pub file: String,
-    /// The product that runs it. Two deployments of one runner are two states, while two runners
-    /// may describe the same state.
+    /// The product that runs the deployment. Two deployments of one runner have separate states,
+    /// while two runners may describe the same state.
     pub runner: &'static str,
-    /// Whether its `count` or `for_each` may make more of it.
+    /// Whether `count` or `for_each` may create several instances of the deployment.
     pub is_repeated: bool,
 }
 
@@ -38,6 +41,7 @@ pub fn find_deployments(model: &Model) -> Vec<Deployment> {
     deployments
 }
 
+/// Adds the Atlantis projects and Spacelift stacks of one YAML document to `deployments`.
 fn read_deployments(root: Cursor, path: &str, deployments: &mut Vec<Deployment>) {
     for project in root.items_at("projects") {
         if let Some(folder) = project.text_at("dir")
@@ -57,7 +61,7 @@ fn read_deployments(root: Cursor, path: &str, deployments: &mut Vec<Deployment>)
     }
 }
 
-/// Returns `None` if `folder` is no plain path inside the repository.
+/// Creates a deployment, or returns `None` if `folder` is not a literal path inside the repository.
 fn new_deployment(runner: &'static str, file: &str, folder: &str) -> Option<Deployment> {
     Some(Deployment {
         directory: shell::resolve_from_top(folder)?,

@@ -1,4 +1,6 @@
-//! Reads the pins of GitLab's OpenTofu component.
+//! Reads the pins (OpenTofu version settings) in GitLab CI files, on behalf of `collect`.
+//!
+//! Only the inputs of GitLab's OpenTofu component are read. Here 1.9.0 applies to `envs/prod`:
 //!
 //! ```yaml
 //! include:

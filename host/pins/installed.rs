@@ -1,4 +1,7 @@
 //! Tracks the engines that the steps of a CI job have installed for its later steps.
+//!
+//! An engine is Terraform or OpenTofu. The GitHub and Azure readers update this state step by step,
+//! to find out which version each command runs.
 
 use super::{Pin, PinScope, ScopedPin};
 
@@ -6,11 +9,13 @@ use super::{Pin, PinScope, ScopedPin};
 #[derive(Default)]
 pub(super) struct InstalledEngines(Vec<InstalledEngine>);
 
+/// An engine release that a step has installed.
 pub(super) struct InstalledEngine {
     pub pin: Pin,
-    /// Whether a later step was seen to run it.
+    /// Whether a later step is known to run the engine.
     pub is_used: bool,
-    /// Whether a script ran after it was installed. That may start it out of sight, as `make` does.
+    /// Whether a script ran after the installation. A script may run the engine indirectly, as with
+    /// `make`.
     is_followed_by_script: bool,
 }
 
@@ -24,14 +29,17 @@ impl InstalledEngines {
         });
     }
 
-    /// Adds the engine of a step that may be skipped, which would leave an earlier one in force.
+    /// Adds the engine of a conditional step. Earlier installations are kept, since the step may be
+    /// skipped.
     pub fn add_conditional(&mut self, mut pin: Pin) {
         pin.firm = false;
         self.add(pin);
     }
 
-    /// Puts a release in the place of the others of its engine. One of those that only a script
-    /// can have run is added to `found`.
+    /// Installs a release, replacing earlier releases of the same engine.
+    ///
+    /// A replaced release that a script may have run indirectly is added to `found` with no
+    /// directory.
     pub fn replace(&mut self, pin: Pin, found: &mut Vec<ScopedPin>) {
         for old in self.0.extract_if(.., |old| old.pin.engine == pin.engine) {
             if old.is_followed_by_script && !old.is_used {
@@ -52,7 +60,9 @@ impl InstalledEngines {
         self.0.iter_mut()
     }
 
-    /// Ends the job. If no step runs an engine, then a script does, in some directory.
+    /// Ends the job, and adds each engine that no step visibly ran to `found` with no directory.
+    ///
+    /// Such an engine is assumed to be run indirectly by a script.
     pub fn finish(self, found: &mut Vec<ScopedPin>) {
         for engine in self.0 {
             if !engine.is_used {

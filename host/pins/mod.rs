@@ -1,11 +1,13 @@
-//! Finds the pins of a repository: the statements of which engine release runs.
+//! Finds a repository's *pins*: the settings that select which release of the *engine* (Terraform
+//! or OpenTofu) runs.
 //!
-//! Pins are in version files such as `.terraform-version`, in CI pipelines, in the files of
-//! Atlantis and Spacelift, and in resources such as `tfe_workspace`. `products` has what is known
-//! of each product as tables, and the other modules read the files.
+//! Pins appear in version files such as `.terraform-version`, in CI pipelines, in Atlantis and
+//! Spacelift configuration, and in resources such as `tfe_workspace`. The model uses them to decide
+//! which language features a patch may use. `products` describes each product in tables, and the
+//! other modules read the files.
 //!
-//! Apart from version files, a pin is linked to a directory by what it says, and never by where
-//! it lies.
+//! A version file applies to the folder that contains it and to its subfolders. Any other pin
+//! applies to the directory that it specifies, regardless of where its own file is.
 
 mod atlantis;
 mod azure;
@@ -38,24 +40,25 @@ use crate::syntax::Span;
 use crate::workspace::Obstacle;
 use notation::Notation;
 
-/// A statement of which engine release runs.
+/// A setting that selects which Terraform or OpenTofu release runs.
 #[derive(Clone, Debug)]
 pub struct Pin {
     /// The engine, or `None` if the pin does not name it.
     pub engine: Option<Engine>,
-    /// The releases that may run. It is open for `latest` and the like, which still name the
+    /// The releases that may run. Unbounded for keywords such as `latest`, which only select the
     /// engine.
     pub range: Range,
-    /// Where the version itself is written, behind any variable that holds it.
+    /// The location of the version literal, after following any variable references.
     pub place: Place,
-    /// False for a default that something outside the files may overrule.
+    /// Whether the pin is binding. False for a default that can be overridden outside the
+    /// repository.
     pub firm: bool,
-    /// Why the version is not known. The range is open then.
+    /// The reason why the version is unknown, if it is. `range` is then unbounded.
     pub unread: Option<UnreadVersion>,
 }
 
 impl Pin {
-    /// Creates a pin that names the engine and leaves its version open.
+    /// Creates an *open* pin, which allows any release of the engine.
     pub(crate) fn open(engine: Option<Engine>, place: Place) -> Self {
         Self {
             engine,
@@ -66,7 +69,8 @@ impl Pin {
         }
     }
 
-    /// Reads the text of a version. If it is not understood, the pin is open and says why.
+    /// Parses a version string. If it is not understood, the pin allows any release and `unread`
+    /// records why.
     fn parse(engine: Option<Engine>, notation: Notation, text: &str, place: Place) -> Self {
         let mut pin = Self::open(engine, place);
         match notation.parse_range(text) {
@@ -76,7 +80,7 @@ impl Pin {
         pin
     }
 
-    /// Creates a pin that stands for whatever is in a file that cannot be read or parsed.
+    /// Creates a placeholder for any pin that an unreadable or unparsable file might contain.
     fn in_unread_file(engine: Option<Engine>, path: &str, cause: &Obstacle) -> Self {
         let place = Place {
             path: path.to_owned(),
@@ -93,13 +97,13 @@ impl Pin {
         self.range == Range::default()
     }
 
-    /// Pairs the pin with what it governs.
+    /// Pairs the pin with the directories that it applies to.
     fn governing(self, scope: PinScope) -> ScopedPin {
         ScopedPin { pin: self, scope }
     }
 }
 
-/// What a pin says that it governs.
+/// The directories that a pin applies to.
 #[derive(Clone, Debug, PartialEq)]
 enum PinScope {
     Directory(String),

@@ -1,11 +1,11 @@
-//! Reads a version as each tool does.
+//! Parses version strings into ranges, using the syntax of the tool that reads them.
 //!
-//! The same text can mean different things: `~> 1.5` ends below 2.0 for tenv, and below 1.6 for
+//! Tools interpret one string differently: `~> 1.5` ends below 2.0 for tenv, and below 1.6 for
 //! npm.
 
 use crate::model::{Range, Version};
 
-/// The texts that take the newest release, or one that the constraints in the code choose.
+/// The keywords that select the newest release, or leave the choice to `required_version`.
 const OPEN_KEYWORDS: [&str; 5] = [
     "",
     "latest",
@@ -14,10 +14,10 @@ const OPEN_KEYWORDS: [&str; 5] = [
     "RESOLVE_FROM_CODE",
 ];
 
-/// What a regular expression may have after a dot, to match any number.
+/// The regex fragments that are accepted after a dot as matching any number.
 const ANY_NUMBER_PATTERNS: [&str; 4] = ["*", "+", "[0-9]", "\\d"];
 
-/// A way to write which releases may run.
+/// The syntax that a tool uses for version ranges.
 #[derive(Clone, Copy)]
 pub enum Notation {
     /// The ranges of the setup actions, and those of Spacelift, which add `==` and `!=`.
@@ -33,7 +33,8 @@ pub enum Notation {
 }
 
 impl Notation {
-    /// Returns the releases that the tool may take. Returns `None` if the text is not understood.
+    /// Parses the range of releases that the tool may select. Returns `None` if the text is not
+    /// understood.
     pub fn parse_range(self, text: &str) -> Option<Range> {
         let text = text.trim();
         if OPEN_KEYWORDS.contains(&text) {
@@ -50,7 +51,7 @@ impl Notation {
     }
 }
 
-/// Removes the wild parts from the end of a version such as `1.5.x`.
+/// Removes trailing wildcards from a version, so `1.5.x` becomes `1.5`.
 pub(super) fn without_wildcard(text: &str) -> &str {
     text.trim_end_matches(['x', 'X', '*', '.'])
 }
@@ -68,7 +69,7 @@ fn parse_tfenv(text: &str) -> Option<Range> {
     }
 
     match text {
-        // Only the caller knows which release `min-required` is.
+        // `min-required` depends on the module's constraints, so the caller resolves it.
         "latest-allowed" | "latest-stable" | "latest-pre" | "min-required" => {
             Some(Range::default())
         }
@@ -101,7 +102,7 @@ fn parse_regex(pattern: &str) -> Option<Range> {
 }
 
 fn parse_mise(text: &str) -> Option<Range> {
-    // This takes whatever is installed, as if there were no pin.
+    // `system` uses whichever release is installed, as if there were no pin.
     if text == "system" {
         return Some(Range::default());
     }
@@ -124,7 +125,8 @@ fn parse_npm(text: &str) -> Option<Range> {
     alternatives.into_iter().reduce(Range::union)
 }
 
-/// Reads a span such as `1.3 - 1.6`, or terms that must all hold, such as `>= 1.3 <1.6`.
+/// Parses a hyphen range such as `1.3 - 1.6`, or terms that must all be satisfied, such as
+/// `>= 1.3 <1.6`.
 fn parse_npm_alternative(text: &str) -> Option<Range> {
     if let Some((first, last)) = text.split_once(" - ") {
         let from_first = parse_npm_term(">=", first.trim())?;
@@ -147,32 +149,38 @@ fn parse_npm_alternative(text: &str) -> Option<Range> {
     Some(range)
 }
 
-/// Reads one comparison. A version with missing or wild parts stands for all that start like it.
+/// Parses one comparison. A partial version represents every release with that prefix.
+///
+/// ```text
+/// <=1.6    =>  below 1.7.0
+/// ^1.5.2   =>  from 1.5.2, below 2.0.0
+/// ~1.5.2   =>  from 1.5.2, below 1.6.0
+/// ```
 fn parse_npm_term(operator: &str, version: &str) -> Option<Range> {
     let number = without_wildcard(version);
     if number.is_empty() {
-        // `*` stands for every release, so none is below or above it.
+        // `*` matches every release, so `<*` and `>*` are invalid.
         if version.is_empty() || operator == "<" || operator == ">" {
             return None;
         }
         return Some(Range::default());
     }
 
-    let named = Range::prefix(number)?;
-    let Version(major, minor, _) = named.lowest?;
+    let prefix_range = Range::prefix(number)?;
+    let Version(major, minor, _) = prefix_range.lowest?;
 
     let mut range = Range::default();
     match operator {
-        "" | "=" | "==" => range = named,
-        // Leaving out one release moves neither limit.
+        "" | "=" | "==" => range = prefix_range,
+        // Excluding a single release changes neither bound.
         "!" | "!=" => {}
-        ">=" => range.lowest = named.lowest,
-        ">" => range.lowest = named.below,
-        "<" => range.below = named.lowest,
-        "<=" => range.below = named.below,
-        "^" if major > 0 => range = extend_to_prefix(named, &major.to_string())?,
-        "^" if minor == 0 => range = named,
-        "^" | "~" | "~>" => range = extend_to_prefix(named, &format!("{major}.{minor}"))?,
+        ">=" => range.lowest = prefix_range.lowest,
+        ">" => range.lowest = prefix_range.below,
+        "<" => range.below = prefix_range.lowest,
+        "<=" => range.below = prefix_range.below,
+        "^" if major > 0 => range = extend_to_prefix(prefix_range, &major.to_string())?,
+        "^" if minor == 0 => range = prefix_range,
+        "^" | "~" | "~>" => range = extend_to_prefix(prefix_range, &format!("{major}.{minor}"))?,
         _ => return None,
     }
     Some(range)
@@ -198,7 +206,7 @@ fn is_separator(character: char) -> bool {
 mod tests {
     use super::*;
 
-    /// Checks the release that each text stays below. That may also be `open` or `unknown`.
+    /// Asserts the exclusive upper bound of each text, which may also be `open` or `unknown`.
     #[track_caller]
     fn assert_upper_limits(notation: Notation, cases: &[(&str, &str)]) {
         for (text, expected) in cases {

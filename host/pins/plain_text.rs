@@ -1,5 +1,7 @@
-//! Searches Dockerfiles, Makefiles and pipelines line by line for image tags and for the usual
-//! variables. Such a pin names no directory.
+//! Searches Dockerfiles, Makefiles and pipelines line by line for Terraform and OpenTofu versions.
+//!
+//! `collect` uses this for files whose structure is not parsed. It matches image tags and
+//! conventional variable names, so the resulting pins specify no directory:
 //!
 //! ```text
 //! FROM hashicorp/terraform:1.5.7
@@ -17,12 +19,12 @@ use crate::workspace::path;
 /// A pin that was found without knowing the format of its file.
 pub(super) struct PlainTextPin {
     pub pin: Pin,
-    /// Whether it is the default of an Atlantis server, which holds for projects with no pin.
+    /// Whether the pin is an Atlantis server's default, which applies to projects with no version.
     is_atlantis_default: bool,
 }
 
 /// Returns whether a file is a build file or a pipeline, going by its path.
-pub(super) fn may_hold_pins(path: &str) -> bool {
+pub(super) fn may_contain_pins(path: &str) -> bool {
     let name = path::name(path);
     for build_file in BUILD_FILE_NAMES {
         if name.starts_with(build_file) || name.ends_with(build_file) {
@@ -35,7 +37,7 @@ pub(super) fn may_hold_pins(path: &str) -> bool {
 
 /// Finds the pins in the text of the file at `path`.
 pub(super) fn find_pins(path: &str, text: &str) -> Vec<PlainTextPin> {
-    let mut search = Search {
+    let mut search = FileSearch {
         path,
         text,
         pins: Vec::new(),
@@ -67,14 +69,14 @@ pub(super) fn find_atlantis_default(pins: &[PlainTextPin]) -> Option<&Pin> {
     Some(&default.pin)
 }
 
-/// The search of one file.
-struct Search<'t> {
+/// The state of the search in one file.
+struct FileSearch<'t> {
     path: &'t str,
     text: &'t str,
     pins: Vec<PlainTextPin>,
 }
 
-impl Search<'_> {
+impl FileSearch<'_> {
     fn add(&mut self, engine: Engine, word: &str) {
         if let Some(pin) = self.parse_pin(engine, word) {
             self.pins.push(PlainTextPin {
@@ -96,7 +98,7 @@ impl Search<'_> {
 
     /// Reads a word of the text as a version. Returns `None` if it sets no upper limit.
     fn parse_pin(&self, engine: Engine, word: &str) -> Option<Pin> {
-        // A tag may go on with a variant, as in `1.9.0-minimal`.
+        // Strip the variant from an image tag such as `1.9.0-minimal`.
         let version = word.split('-').next()?;
         let place = place_of_slice(self.path, self.text, version);
 
@@ -129,7 +131,7 @@ fn assigned_to_any<'t>(line: &'t str, names: &[&str]) -> Option<&'t str> {
 /// Returns the word after `NAME=`, `NAME ?= `, `NAME: ` or `NAME `.
 fn assigned_word<'t>(line: &'t str, name: &str) -> Option<&'t str> {
     for (start, _) in line.match_indices(name) {
-        if line[..start].ends_with(starts_longer_name_or_read) {
+        if line[..start].ends_with(rules_out_assignment) {
             continue;
         }
 
@@ -142,9 +144,9 @@ fn assigned_word<'t>(line: &'t str, name: &str) -> Option<&'t str> {
     None
 }
 
-/// Returns whether a character before a name makes it part of a longer name, or a read such as
-/// `$(NAME)`.
-fn starts_longer_name_or_read(character: char) -> bool {
+/// Returns whether the character before a name shows that this is no assignment to it, as in
+/// `MY_NAME` or `$(NAME)`.
+fn rules_out_assignment(character: char) -> bool {
     character.is_alphanumeric() || "_${(".contains(character)
 }
 

@@ -1,4 +1,7 @@
-//! Rewrites the text of a pin for a newer release, in the notation that the pin has.
+//! Rewrites a pin (a Terraform or OpenTofu version setting) to a newer release, keeping its
+//! notation.
+//!
+//! This is used when a patch needs a newer engine than the repository pins.
 //!
 //! ```text
 //! raised to 1.10.1:   v1.5.7    =>  v1.10.1
@@ -9,13 +12,13 @@
 use super::notation::without_wildcard;
 use crate::model::{Range, Version};
 
-/// What may stand before the number in a pin that is raised by replacing that number.
+/// The prefixes after which the version number can simply be replaced.
 const PLAIN_PREFIXES: [&str; 7] = ["", "v", "^", "~", "latest:", "latest:^", "prefix:"];
 
-/// Returns the text of a pin, raised to `version`. Returns `None` if the text is no version, as
-/// with a keyword.
+/// Returns the text of a pin, raised to `version`, or `None` if it is not a version (a keyword, for
+/// example).
 ///
-/// `is_constraint` says that `1.5` means one release here, so the result needs all three parts.
+/// Set `is_constraint` if `1.5` would mean exactly 1.5.0, so that the result needs all three parts.
 pub fn raised_pin(text: &str, version: Version, is_constraint: bool) -> Option<String> {
     let first_digit = text.find(|character: char| character.is_ascii_digit())?;
     let (prefix, rest) = text.split_at(first_digit);
@@ -24,7 +27,7 @@ pub fn raised_pin(text: &str, version: Version, is_constraint: bool) -> Option<S
         return raise_constraint(text, prefix, version);
     }
 
-    // A pin that leaves the patch release open goes on doing so.
+    // If the pin omits the patch number, omit it in the result too.
     let wildcard = &rest[number.len()..];
     if number.matches('.').count() < 2 && !is_constraint {
         let Version(major, minor, _) = version;

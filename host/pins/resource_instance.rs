@@ -1,6 +1,8 @@
-//! Follows the arguments of a resource to where their values are written.
+//! Resolves the arguments of a resource to the expressions that define their values, for
+//! `pins::resources`.
 //!
-//! Unlike `lift`, this keeps the place of a value, since a patch may have to raise the version:
+//! Unlike the evaluator in `lift`, this keeps the source location, since a patch may have to edit
+//! the version:
 //!
 //! ```hcl
 //! locals { versions = { prod = "1.5.7" } }   # The value is written here.
@@ -11,7 +13,7 @@
 use crate::model::{Module, ModuleFile, TopLevelBlock};
 use crate::syntax::{Expr, ExprKind, TraversalStep};
 
-/// How often one reference is followed to another.
+/// The maximum number of references to follow.
 const MAX_DEPTH: usize = 8;
 
 /// An expression, with the file that it is written in.
@@ -19,13 +21,14 @@ const MAX_DEPTH: usize = 8;
 pub(super) struct LocatedExpr<'m> {
     pub source: &'m ModuleFile,
     pub expr: &'m Expr,
-    /// False if it was reached through the default of a variable, which a caller may overrule.
+    /// Whether the value is binding. False if it comes from a variable's default, which a caller
+    /// can override.
     pub firm: bool,
 }
 
 impl<'m> LocatedExpr<'m> {
-    /// Locates an expression that is inside this one.
-    fn part(self, expr: &'m Expr) -> Self {
+    /// Wraps a subexpression, keeping this expression's file and `firm` flag.
+    fn with_expr(self, expr: &'m Expr) -> Self {
         Self { expr, ..self }
     }
 }
@@ -53,8 +56,8 @@ struct Argument<'m, 'p> {
 }
 
 impl<'m> ResourceInstance<'m> {
-    /// Lists one instance for each element of a literal `for_each`. Any other resource gives a
-    /// single instance, in which `each` is not known.
+    /// Returns one instance per element of a literal `for_each`. Any other resource yields a single
+    /// instance, in which `each` is unknown.
     pub fn expand(module: &'m Module, resource: TopLevelBlock<'m>) -> Vec<Self> {
         let single = Self {
             resource,
@@ -68,18 +71,22 @@ impl<'m> ResourceInstance<'m> {
         match collection.expr.kind() {
             ExprKind::Object(entries) => entries
                 .iter()
-                .map(|(key, value)| single.with_each(collection.part(key), collection.part(value)))
+                .map(|(key, value)| {
+                    single.with_each(collection.with_expr(key), collection.with_expr(value))
+                })
                 .collect(),
             ExprKind::Tuple(items) => items
                 .iter()
-                .map(|item| single.with_each(collection.part(item), collection.part(item)))
+                .map(|item| {
+                    single.with_each(collection.with_expr(item), collection.with_expr(item))
+                })
                 .collect(),
             _ => vec![single],
         }
     }
 
     /// Returns whether the resource has a `count` or a `for_each` that was not expanded.
-    pub fn may_stand_for_several(&self) -> bool {
+    pub fn may_have_several_instances(&self) -> bool {
         let resource = self.resource;
         let is_repeated = resource.value("count").is_some() || resource.value("for_each").is_some();
         is_repeated && self.each.is_none()
@@ -90,7 +97,7 @@ impl<'m> ResourceInstance<'m> {
         self.find_argument(path).is_some()
     }
 
-    /// Returns whether there is a value at a dotted path, but its text is not certain.
+    /// Returns whether the value at a dotted path exists but is not statically known.
     pub fn is_computed(&self, path: &str) -> bool {
         self.value(path).is_some() && self.text(path).is_none()
     }
@@ -101,7 +108,8 @@ impl<'m> ResourceInstance<'m> {
         self.follow_keys(argument.value, &argument.keys, MAX_DEPTH)
     }
 
-    /// Returns the text at a dotted path, if all of it is certain.
+    /// Returns the string value at a dotted path, if it is statically known and cannot be
+    /// overridden.
     pub fn text(&self, path: &str) -> Option<String> {
         let value = self.value(path)?;
         if !value.firm {
@@ -113,7 +121,7 @@ impl<'m> ResourceInstance<'m> {
 
         let mut text = String::new();
         for part in parts {
-            let part = self.follow(value.part(part), MAX_DEPTH)?;
+            let part = self.follow(value.with_expr(part), MAX_DEPTH)?;
             if !part.firm {
                 return None;
             }
@@ -160,13 +168,15 @@ impl<'m> ResourceInstance<'m> {
     ) -> Option<LocatedExpr<'m>> {
         let mut value = self.follow(value, depth)?;
         for key in keys {
-            value = self.follow(value.part(value.expr.field(key)?), depth)?;
+            value = self.follow(value.with_expr(value.expr.field(key)?), depth)?;
         }
         Some(value)
     }
 
-    /// Goes through locals, defaults and `each` to where a value is written. A reference that
-    /// leads nowhere is its own result.
+    /// Follows locals, variable defaults, `each` and `toset` to the expression that defines a
+    /// value.
+    ///
+    /// A reference whose target is not found is returned unchanged.
     fn follow(&self, value: LocatedExpr<'m>, depth: usize) -> Option<LocatedExpr<'m>> {
         let depth = depth.checked_sub(1)?;
         if let Some([items]) = value.expr.args_of("toset") {
@@ -189,7 +199,7 @@ impl<'m> ResourceInstance<'m> {
         Some(self.follow_keys(declared, rest, depth).unwrap_or(value))
     }
 
-    /// Finds the value of `FIRST.NAME`, with which `reference` starts.
+    /// Finds the definition of `first.name`, such as `local.versions` or `each.key`.
     fn find_declared(
         &self,
         first: &str,

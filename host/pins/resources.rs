@@ -1,4 +1,8 @@
-//! Reads the pins and deployments of the resources that set up a runner for a directory.
+//! Reads pins (engine version settings) and deployments from resources that configure a hosted
+//! runner.
+//!
+//! The supported types are listed in `products::resources`. This one pins `envs/prod` to Terraform
+//! 1.5.7:
 //!
 //! ```hcl
 //! resource "tfe_workspace" "prod" {
@@ -28,8 +32,9 @@ pub(super) fn read_pins(model: &Model, found: &mut Vec<ScopedPin>) {
             }
         }
 
-        // A file that does not parse may hold a runner resource. A file without any text is left
-        // out here: it blocks the directories that it may call, and no others.
+        // Add placeholder pins for files that do not parse, since they may contain a runner
+        // resource. Unreadable files are skipped: they only block the directories that they may
+        // call.
         for source in directory.module.code() {
             if let Some(cause) = source.first_error()
                 && source.file.text().is_ok()
@@ -56,7 +61,7 @@ pub(super) fn find_deployments(model: &Model) -> Vec<Deployment> {
     deployments
 }
 
-/// One instance of a runner resource, with what is known of its type.
+/// One instance of a runner resource, with the table entry for its type.
 struct RunnerInstance<'m> {
     product: &'static RunnerResource,
     instance: ResourceInstance<'m>,
@@ -74,8 +79,10 @@ fn find_runners(module: &Module) -> Vec<RunnerInstance<'_>> {
     let mut runners = Vec::new();
     for resource in module.blocks("resource") {
         let resource_type = resource.block.label(0);
-        let mut products = RUNNER_RESOURCES.iter();
-        let Some(product) = products.find(|product| product.resource_type == resource_type) else {
+        let Some(product) = RUNNER_RESOURCES
+            .iter()
+            .find(|product| product.resource_type == resource_type)
+        else {
             continue;
         };
 
@@ -96,11 +103,12 @@ impl RunnerInstance<'_> {
             directory: self.stated_directory()?,
             file: self.instance.resource.source.path.clone(),
             runner: self.product.resource_type,
-            is_repeated: self.instance.may_stand_for_several(),
+            is_repeated: self.instance.may_have_several_instances(),
         })
     }
 
-    /// Reads the pin and what it governs. Returns `None` unless it may be for this repository.
+    /// Reads the pin and the directory that it applies to. Returns `None` if the resource does not
+    /// appear to deploy this repository.
     fn scoped_pin(&self, model: &Model) -> Option<ScopedPin> {
         let mut pin = self.pin()?;
 
@@ -114,7 +122,7 @@ impl RunnerInstance<'_> {
             (Repository::Other, _) | (Repository::Unknown, None) => return None,
             (Repository::This, Some(folder)) => PinScope::Directory(folder),
             (Repository::This, None) => PinScope::Unstated,
-            // Every repository has a top directory, so that is no sign that this one is meant.
+            // Every repository has a root directory, so `.` is no evidence that this one is meant.
             (Repository::Unknown, Some(folder)) if folder == "." => return None,
             (Repository::Unknown, Some(folder)) => {
                 pin.firm &= !self.instance.is_computed(self.product.repository);
@@ -124,6 +132,7 @@ impl RunnerInstance<'_> {
         Some(pin.governing(scope))
     }
 
+    /// Reads the engine and version that the resource selects.
     fn pin(&self) -> Option<Pin> {
         let tool = self.selected_tool();
         let selected_engine = tool.as_deref().and_then(parse_engine);
@@ -173,28 +182,34 @@ impl RunnerInstance<'_> {
 
     /// Returns the value of the first selector that is known, in lower case.
     fn selected_tool(&self) -> Option<String> {
-        let mut selectors = self.product.engine_selectors.iter();
-        let tool = selectors.find_map(|selector| self.instance.text(selector))?;
+        let tool = self
+            .product
+            .engine_selectors
+            .iter()
+            .find_map(|selector| self.instance.text(selector))?;
         Some(tool.to_lowercase())
     }
 
     fn has_selector(&self) -> bool {
-        let mut selectors = self.product.engine_selectors.iter();
-        selectors.any(|selector| self.instance.is_set(selector))
+        self.product
+            .engine_selectors
+            .iter()
+            .any(|selector| self.instance.is_set(selector))
     }
 
     fn stated_directory(&self) -> Option<String> {
         path::join(".", &self.instance.text(self.product.directory)?)
     }
 
-    /// Compares the repository of the resource with the remotes of this one. It goes by the name
-    /// alone, so that a fork counts.
+    /// Compares the resource's repository with this repository's git remotes.
+    ///
+    /// Only the repository name is compared, so that a fork matches too.
     fn repository(&self, model: &Model) -> Repository {
         let Some(url) = self.instance.text(self.product.repository) else {
             return Repository::Unknown;
         };
 
-        // Only a hosted remote says what this repository is called.
+        // Skip remotes that are local paths, since they do not reveal the repository's name.
         let mut repository = Repository::Unknown;
         for remote in &model.facts.remotes {
             if !remote.contains(':') || remote.starts_with("file:") {
@@ -209,7 +224,7 @@ impl RunnerInstance<'_> {
     }
 }
 
-/// The value of an argument that holds a version, and the engine that the argument is for.
+/// The value of a version argument, and the engine that the argument is for.
 struct VersionArgument<'m> {
     value: LocatedExpr<'m>,
     engine: Engine,

@@ -1,14 +1,21 @@
 //! Finds the directories in which a shell script runs an engine.
 //!
-//! This is no full shell parser. It splits a script into simple commands, and follows `cd`,
-//! `pushd`, `popd` and subshells.
+//! The CI readers use this to link an installed Terraform or OpenTofu version to directories. It is
+//! not a full shell parser: it splits a script into simple commands, and tracks `cd`, `pushd`,
+//! `popd` and subshells.
+//!
+//! ```text
+//! (cd a && tofu init)       =>  OpenTofu in `a`
+//! terraform -chdir=b plan   =>  Terraform in `b`
+//! cd $X; terraform apply    =>  Terraform in an unknown directory
+//! ```
 
 use super::PinScope;
 use super::products::ci::WORKSPACE_VARIABLES;
 use crate::model::Engine;
 use crate::workspace::path;
 
-/// Stands in a script for a value that only the runner knows.
+/// The placeholder that is substituted for a value that is only known at run time.
 pub(super) const UNKNOWN_VALUE: &str = "$unknown";
 
 /// The characters that end a simple command.
@@ -26,7 +33,8 @@ const DIRECTORY_FLAGS: [&str; 3] = ["-chdir", "--working-dir", "--terragrunt-wor
 pub(super) struct EngineCommand {
     /// The engine, or `None` for Terragrunt, which runs whichever is installed.
     pub engine: Option<Engine>,
-    /// Where it runs, or `None` if it loads no configuration, as with `fmt`.
+    /// The directories that the command runs in, or `None` if it loads no configuration, as with
+    /// `fmt`.
     pub scope: Option<PinScope>,
 }
 
@@ -34,38 +42,38 @@ pub(super) struct EngineCommand {
 pub(super) fn find_engine_commands(script: &str, start: Option<String>) -> Vec<EngineCommand> {
     let script = script.replace("\\\r\n", " ").replace("\\\n", " ");
     let mut commands = Vec::new();
-    let mut current = start;
+    let mut current_dir = start;
     // The directory that each open parenthesis and each `pushd` will return to.
-    let mut saved = Vec::new();
+    let mut directory_stack = Vec::new();
 
     for command in split_commands(&script) {
         match &command_words(command)[..] {
             [program @ ("cd" | "pushd"), arguments @ ..] => {
                 if *program == "pushd" {
-                    saved.push(current.clone());
+                    directory_stack.push(current_dir.clone());
                 }
-                current = match arguments.first() {
-                    Some(target) => resolve(current.as_deref(), target),
+                current_dir = match arguments.first() {
+                    Some(target) => resolve(current_dir.as_deref(), target),
                     None => None,
                 };
             }
-            ["popd", ..] => current = saved.pop().flatten(),
+            ["popd", ..] => current_dir = directory_stack.pop().flatten(),
             [
                 program @ ("terraform" | "tofu" | "terragrunt"),
                 arguments @ ..,
             ] => {
                 commands.push(EngineCommand {
                     engine: Engine::named(program),
-                    scope: find_scope(arguments, current.as_deref()),
+                    scope: find_scope(arguments, current_dir.as_deref()),
                 });
             }
             _ => {}
         }
 
         if command.ends_with('(') {
-            saved.push(current.clone());
+            directory_stack.push(current_dir.clone());
         } else if command.ends_with(')') {
-            current = saved.pop().flatten();
+            current_dir = directory_stack.pop().flatten();
         }
     }
     commands
@@ -89,6 +97,10 @@ fn resolve(current: Option<&str>, target: &str) -> Option<String> {
     join_plain_path(current?, &target)
 }
 
+/// Joins `target` to `folder` if it is a literal relative path.
+///
+/// Variables, globs, command substitutions, absolute paths, `~` and `-` (the previous directory)
+/// cannot be resolved statically.
 fn join_plain_path(folder: &str, target: &str) -> Option<String> {
     if target.contains(['$', '*', '{', '`']) || target.starts_with(['/', '~']) || target == "-" {
         return None;
@@ -117,7 +129,8 @@ fn command_words(command: &str) -> Vec<&str> {
         .collect()
 }
 
-/// Finds what a run of an engine reaches. Returns `None` if it loads no configuration.
+/// Determines which directories an engine command runs in. Returns `None` if it loads no
+/// configuration.
 fn find_scope(arguments: &[&str], current: Option<&str>) -> Option<PinScope> {
     if arguments.contains(&"fmt") || !arguments.iter().copied().any(may_load_configuration) {
         return None;
@@ -138,8 +151,8 @@ fn find_scope(arguments: &[&str], current: Option<&str>) -> Option<PinScope> {
     }
 }
 
-/// Returns whether an argument is a subcommand that loads the configuration, or a variable that
-/// may hold one.
+/// Returns whether an argument is a subcommand that loads the configuration, or a variable that may
+/// expand to one.
 fn may_load_configuration(argument: &str) -> bool {
     let is_variable = argument.contains('$') && !argument.starts_with('-');
     is_variable || LOADING_SUBCOMMANDS.contains(&argument)

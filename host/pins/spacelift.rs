@@ -1,4 +1,4 @@
-//! Reads the pins of `.spacelift/config.yml`.
+//! Reads the pins (engine version settings) in `.spacelift/config.yml`, on behalf of `collect`.
 //!
 //! The file overrules the version of a `spacelift_stack` resource for the same directory, but not
 //! the resource's choice of engine.
@@ -40,6 +40,7 @@ pub(super) fn read_pins(model: &Model, config: Cursor, found: &mut Vec<ScopedPin
     }
 }
 
+/// Looks up a setting in a stack, falling back to `stack_defaults`.
 fn find_setting<'d>(
     stack: Cursor<'d>,
     defaults: Option<Cursor<'d>>,
@@ -48,7 +49,8 @@ fn find_setting<'d>(
     stack.get(key).or_else(|| defaults?.get(key))
 }
 
-/// Returns whether a pin governs `scope`, and lies in a module that has a `spacelift_stack`.
+/// Returns whether a pin applies to `scope` and is defined in a module that has a
+/// `spacelift_stack`.
 fn is_stack_resource_pin(model: &Model, found: &ScopedPin, scope: &PinScope) -> bool {
     if found.scope != *scope {
         return false;
@@ -57,6 +59,8 @@ fn is_stack_resource_pin(model: &Model, found: &ScopedPin, scope: &PinScope) -> 
         return false;
     };
 
-    let mut resources = directory.module.blocks("resource");
-    resources.any(|resource| resource.block.label(0) == SPACELIFT_STACK)
+    directory
+        .module
+        .blocks("resource")
+        .any(|resource| resource.block.label(0) == SPACELIFT_STACK)
 }

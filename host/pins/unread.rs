@@ -1,6 +1,7 @@
-//! Handles the pins whose version is not known.
+//! Handles *unread* pins: engine version settings whose value could not be determined.
 //!
-//! Any of them may name an old release, so each blocks the patches that it could govern.
+//! An unread pin might select an old release, so it blocks patches in every directory that it could
+//! apply to. The readers use this module to create such pins and to explain them to the user.
 
 use std::collections::BTreeSet;
 
@@ -13,9 +14,9 @@ use crate::workspace::{File, Obstacle, path};
 pub enum UnreadVersion {
     /// The file cannot be read or parsed.
     File(Obstacle),
-    /// The text is no version in the notation of its product.
+    /// The text is not a valid version in the product's notation.
     NotUnderstood,
-    /// A script, a variable or a template gives the version.
+    /// The version comes from a script, a variable or a template.
     Computed,
 }
 
@@ -29,7 +30,7 @@ impl UnreadVersion {
         }
     }
 
-    /// Returns the cause and the next step, as clauses about the file of the pin at `place`.
+    /// Describes why the version at `place` is unknown, and what the user can do about it.
     pub fn cause(&self, model: &Model, place: &Place) -> Obstacle {
         let line = match model.tree.get(&place.path) {
             Some(file) => file.position(place.span.start).line,
@@ -50,8 +51,10 @@ impl UnreadVersion {
     }
 }
 
-/// Lists the pins that a file may hold although it cannot be read or parsed: one for each folder
-/// that it may name. A text with none of the `keywords` holds no pin.
+/// Creates placeholder pins for a file that cannot be read or parsed, one per folder that it might
+/// refer to.
+///
+/// Returns no pins if the text is readable and contains none of the `keywords`.
 pub(super) fn possible_pins(
     model: &Model,
     path: &str,
@@ -91,9 +94,10 @@ pub(super) fn contains_any(text: &str, parts: &[&str]) -> bool {
     parts.iter().any(|part| text.contains(part))
 }
 
-/// Returns whether a text has the name of a folder as a word, or a pattern for a folder above it.
+/// Returns whether a text mentions a folder: by name, or through a glob such as `envs/*` for
+/// `envs/prod`.
 fn may_name_folder(text: &str, folder: &str) -> bool {
-    // A runner starts at the top without being told to.
+    // The repository root is a runner's default directory, so it needs no mention.
     if folder == "." {
         return true;
     }

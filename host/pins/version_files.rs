@@ -1,6 +1,7 @@
 //! Reads the files of version managers, such as `.terraform-version` and `mise.toml`.
 //!
-//! Such a file governs its directory and all below it. A version manager takes the nearest one.
+//! A version file selects the Terraform or OpenTofu release for its directory and all
+//! subdirectories. As in the version managers themselves, the nearest file takes precedence.
 
 use toml::de::{DeTable, DeValue};
 
@@ -10,10 +11,10 @@ use crate::model::{Engine, Model, Range, Version};
 use crate::syntax::without_bom;
 use crate::workspace::{File, Obstacle, path};
 
-/// The version files that hold for one folder.
+/// The pins from the version files that apply to one folder.
 #[derive(Default)]
 pub(crate) struct VersionFiles {
-    /// The nearest pin of each engine, with how many folders above it lies.
+    /// The nearest pin for each engine.
     pub nearest: Vec<NearestPin>,
     /// The files that cannot be read or parsed, and that no nearer pin overrules.
     pub unread: Vec<Pin>,
@@ -29,36 +30,41 @@ impl VersionFiles {
 
 /// The pin of the nearest version file that names one engine.
 pub struct NearestPin {
-    /// How many folders up the file lies.
+    /// The number of folder levels between the queried folder and the file.
     pub distance: usize,
     pub pin: Pin,
 }
 
 impl Model {
-    /// Finds the version files that hold for a folder. `minimum_version` is the least release that
-    /// its constraints allow, which is what `min-required` stands for.
+    /// Finds the version files that apply to a folder.
+    ///
+    /// `minimum_version` is the lowest release that the folder's constraints allow. It is the value
+    /// of tfenv's `min-required` keyword.
     pub(crate) fn version_files(
         &self,
         folder: &str,
         minimum_version: Option<Version>,
     ) -> VersionFiles {
-        let mut found = VersionFiles::default();
+        let mut applicable_files = VersionFiles::default();
 
         for (distance, folder) in path::ancestors(folder).enumerate() {
-            let is_overruled = !found.nearest.is_empty();
+            let is_overruled = !applicable_files.nearest.is_empty();
 
             for pin in read_folder(self, folder, minimum_version) {
-                if pin.engine.is_some() && !found.has_pin_for(pin.engine) {
-                    found.nearest.push(NearestPin { distance, pin });
+                if pin.engine.is_some() && !applicable_files.has_pin_for(pin.engine) {
+                    applicable_files.nearest.push(NearestPin { distance, pin });
                 } else if pin.unread.is_some() && !is_overruled {
-                    // Beside another version file, this one may be the one that is in use.
-                    found.unread.push(pin);
+                    // Keep the unreadable file, since it may be the one in use even if its folder
+                    // has another version file.
+                    applicable_files.unread.push(pin);
                 }
             }
         }
 
-        found.nearest.sort_by_key(|nearest| nearest.pin.engine);
-        found
+        applicable_files
+            .nearest
+            .sort_by_key(|nearest| nearest.pin.engine);
+        applicable_files
     }
 }
 
@@ -108,7 +114,9 @@ fn read_file(format: VersionFileFormat, path: &str, file: &File) -> Vec<Pin> {
     let mut pins = Vec::new();
     for engine in Engine::BOTH {
         let version = match format {
-            VersionFileFormat::Bare(own) if own == engine => find_bare_version(text),
+            VersionFileFormat::Bare(file_engine) if file_engine == engine => {
+                find_bare_version(text)
+            }
             VersionFileFormat::Bare(_) => None,
             VersionFileFormat::ToolVersions => find_asdf_version(text, engine),
             VersionFileFormat::Mise => match DeTable::parse(text) {
@@ -125,9 +133,9 @@ fn read_file(format: VersionFileFormat, path: &str, file: &File) -> Vec<Pin> {
     pins
 }
 
-/// Returns the pin that a file may hold although it is no valid TOML.
+/// Returns a placeholder pin for a mise file that is not valid TOML.
 fn pins_of_broken_toml(path: &str, file: &File, error: &toml::de::Error) -> Vec<Pin> {
-    // A file that never names an engine pins none, however it is mended.
+    // A file that mentions neither engine cannot pin one, even once its syntax is fixed.
     let text = file.text().unwrap_or_default();
     if !text.contains("terraform") && !text.contains("tofu") {
         return Vec::new();
@@ -144,8 +152,9 @@ fn pins_of_broken_toml(path: &str, file: &File, error: &toml::de::Error) -> Vec<
 
 /// Finds the first line that is neither empty nor a comment.
 fn find_bare_version(text: &str) -> Option<&str> {
-    let mut lines = lines_without_comments(text).map(str::trim);
-    lines.find(|line| !line.is_empty())
+    lines_without_comments(text)
+        .map(str::trim)
+        .find(|line| !line.is_empty())
 }
 
 /// Finds the version in a line such as `terraform 1.5.7`.
@@ -162,8 +171,13 @@ fn find_asdf_version(text: &str, engine: Engine) -> Option<&str> {
     None
 }
 
-/// Finds the version under `[tools]`. It is a string, a table of options, or a list of those, of
-/// which the first counts.
+/// Finds an engine's version in mise's `[tools]` table. Each of these forms returns `1.5.7`:
+///
+/// ```text
+/// terraform = "1.5.7"
+/// terraform = { version = "1.5.7" }
+/// terraform = ["1.5.7", "1.4.0"]
+/// ```
 fn find_mise_version<'t>(text: &'t str, config: &DeTable, engine: Engine) -> Option<&'t str> {
     let tools = config.get("tools")?.get_ref().as_table()?;
     let (_, mut value) = tools
@@ -187,6 +201,7 @@ fn parse_tool(name: &str) -> Option<Engine> {
 }
 
 fn lines_without_comments(text: &str) -> impl Iterator<Item = &str> {
-    let lines = without_bom(text).lines();
-    lines.filter_map(|line| line.split('#').next())
+    without_bom(text)
+        .lines()
+        .filter_map(|line| line.split('#').next())
 }

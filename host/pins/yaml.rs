@@ -1,4 +1,7 @@
-//! Opens the YAML files of runners, and reads their scalars as pins.
+//! Provides the YAML helpers that the CI and runner readers share.
+//!
+//! The helpers parse a file, and convert a scalar to a pin (an engine version) with its source
+//! location.
 
 use super::{Notation, Pin, place_of_slice};
 use crate::model::{Engine, Place};
@@ -16,7 +19,7 @@ pub(super) fn parse_documents<'t>(
 }
 
 impl Pin {
-    /// Reads a node as a version. Null, or a node that is no scalar, leaves the version open.
+    /// Parses a YAML node as a version. A null or non-scalar node allows any release.
     pub(super) fn from_yaml(node: Cursor, engine: Option<Engine>, notation: Notation) -> Self {
         let text = match node.text() {
             None | Some("~" | "null") => "",
@@ -26,17 +29,17 @@ impl Pin {
     }
 }
 
-/// Returns where a node is written. For a scalar, that leaves out the quotes.
+/// Returns the source location of a node, excluding the quotes of a scalar.
 pub(super) fn place_of(node: Cursor) -> Place {
     let document = node.document;
     let span = node.span();
-    let written = document.text.get(span.range()).unwrap_or_default();
+    let source_text = document.text.get(span.range()).unwrap_or_default();
 
     if let Some(value) = node.text()
         && !value.is_empty()
-        && let Some(start) = written.find(value)
+        && let Some(start) = source_text.find(value)
     {
-        let unquoted = &written[start..start + value.len()];
+        let unquoted = &source_text[start..start + value.len()];
         return place_of_slice(document.path, document.text, unquoted);
     }
 

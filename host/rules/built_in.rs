@@ -1,4 +1,4 @@
-//! The contents of `components/dist`, embedded.
+//! Embeds the built-in rule components from `components/dist` in the binary, for `Sandbox::load`.
 //!
 //! A *program* is WebAssembly. A *component* has a name and rules, and is a program with its data:
 //! `aws` and `helm` are both the program `tables`, each with its own compiled table.
@@ -14,6 +14,7 @@ use super::wasm::Program;
 /// The program that runs a table, a third party's too.
 pub const TABLE_PROGRAM: &str = "tables";
 
+/// The embedded files of one built-in component.
 pub struct Component {
     pub name: &'static str,
     /// A [`Record`], as JSON.
@@ -21,7 +22,8 @@ pub struct Component {
     pub compiled: &'static [u8],
 }
 
-/// What the build has learnt of a component, so that a run compiles only the programs that it calls.
+/// A component's metadata, recorded at build time so that a run only compiles the programs that it
+/// calls.
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     pub program: String,
@@ -44,7 +46,10 @@ impl Programs {
     }
 
     pub fn get(&self, name: &str) -> Result<Arc<Program>> {
-        let found = self.0.iter().find(|(own, _)| *own == name);
+        let found = self
+            .0
+            .iter()
+            .find(|(program_name, _)| *program_name == name);
         let (_, program) = found.with_context(|| format!("there is no program `{name}`"))?;
         Ok(program.clone())
     }

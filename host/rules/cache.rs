@@ -1,8 +1,8 @@
-//! Keeps downloads and compiled programs between runs.
+//! Caches downloaded rules and compiled WebAssembly between runs.
 //!
-//! A compiled program is native code, so the cache must never lie in the checkout. An entry is
-//! checked against a digest when it is read, and put in place by a rename. So neither damage nor a
-//! parallel run can cost more than time.
+//! Compiled programs are native code, so the cache must never be inside the checkout. Entries are
+//! written atomically and verified against a digest when read, so corruption or a concurrent run
+//! can only cause a cache miss.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
@@ -18,12 +18,13 @@ const COMPILED: &str = "compiled";
 const DOWNLOADS: &str = "downloads";
 const DIGEST_LENGTH: usize = 32;
 
+/// The user's on-disk cache.
 pub struct Cache {
-    /// Absent if there is no safe place. Nothing is cached then.
+    /// The cache folder, or `None` if there is no safe location and caching is disabled.
     folder: Option<PathBuf>,
 }
 
-/// The place of one program's native code.
+/// The cache entry for one program's native code.
 pub struct CodeSlot<'a> {
     cache: &'a Cache,
     wasm: &'a [u8],
@@ -37,7 +38,7 @@ pub fn digest(bytes: &[u8]) -> String {
 }
 
 impl Cache {
-    /// Opens the user's cache, unless any of it lies in the checkout.
+    /// Opens the user's cache. Caching is disabled if any part of it is inside the checkout.
     pub fn open_outside(checkout: Option<&Path>) -> Self {
         let folder = configured_folder().filter(|folder| {
             is_outside(&folder.join(COMPILED), checkout)
@@ -46,6 +47,7 @@ impl Cache {
         Self { folder }
     }
 
+    /// Returns the cached download with this digest, if it is present and intact.
     pub fn download(&self, sha256: &str) -> Option<Vec<u8>> {
         let bytes = self.read(DOWNLOADS, sha256)?;
         (digest(&bytes) == sha256).then_some(bytes)
@@ -67,7 +69,7 @@ impl Cache {
         std::fs::read(self.folder.as_ref()?.join(kind).join(name)).ok()
     }
 
-    /// A failure is only logged, since the run does not need the cache.
+    /// Writes a cache entry. A failure is only logged, since the run does not need the cache.
     fn write(&self, kind: &str, name: &str, parts: &[&[u8]]) {
         let Some(top) = &self.folder else {
             return;
@@ -80,7 +82,7 @@ impl Cache {
 }
 
 impl CodeSlot<'_> {
-    /// Compiles the program, and stores the result after its digest.
+    /// Compiles the program, and caches the native code with its digest as a prefix.
     pub fn compile(&self, engine: &Engine) -> Result<Component> {
         tracing::debug!("compiling a component of {} bytes", self.wasm.len());
         let component = Component::from_binary(engine, self.wasm)?;
@@ -123,10 +125,13 @@ fn configured_folder() -> Option<PathBuf> {
     std::path::absolute(folder).ok()
 }
 
-/// Follows the links in as much of the folder's path as exists.
+/// Returns whether a folder is outside the checkout, after resolving symlinks in the part of its
+/// path that exists.
 fn is_outside(folder: &Path, checkout: Option<&Path>) -> bool {
-    let mut ancestors = folder.ancestors();
-    let Some(existing) = ancestors.find_map(|above| dunce::canonicalize(above).ok()) else {
+    let Some(existing) = folder
+        .ancestors()
+        .find_map(|above| dunce::canonicalize(above).ok())
+    else {
         return false;
     };
     checkout.is_none_or(|checkout| !existing.starts_with(checkout))

@@ -1,4 +1,8 @@
-//! What the loaded components say about themselves, checked.
+//! Stores and validates the metadata of all loaded components.
+//!
+//! A *component* is a named set of rules. It may also declare *successors* (resource types that
+//! replace older ones), schemas and data tables. `Sandbox::load` fills the catalog, and the rest of
+//! regraft queries it.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Index;
@@ -20,6 +24,7 @@ use crate::workspace::File;
 
 const RENAME: &str = "Give the component another `name`, or load only one of the two";
 
+/// The metadata of all loaded components, in load order.
 #[derive(Default)]
 pub struct Catalog {
     pub components: Vec<Component>,
@@ -32,9 +37,10 @@ pub struct Catalog {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ComponentId(usize);
 
+/// The validated metadata of one loaded component.
 pub struct Component {
     pub description: Description,
-    /// What it helps to upgrade, one entry for each subject.
+    /// The upgrades that the component takes part in, one per provider, module or other subject.
     pub upgrades: Vec<Upgrade>,
     /// The ids of its rules whose patches raise a constraint to the version of `--to`.
     pub constraint_rules: Vec<String>,
@@ -54,6 +60,7 @@ pub struct Declarations {
 }
 
 impl Catalog {
+    /// Validates a component's declarations and adds it to the catalog.
     pub(super) fn add(&mut self, mut declarations: Declarations, trust: Trust) -> Result<()> {
         if trust != Trust::BuiltIn {
             confine(&mut declarations, trust, &self.identities);
@@ -121,8 +128,9 @@ impl Catalog {
         Ok(())
     }
 
-    /// Records the import id of a successor's two types, unless an earlier component has done so.
-    /// So no third party can change a built-in id.
+    /// Records the import id template for a successor's old and new types.
+    ///
+    /// Existing entries are kept, so a third party cannot override a built-in id.
     fn add_identity(&mut self, successor: &Successor, owner: &str, trust: Trust) -> Result<()> {
         let mut identity = Identity {
             id: None,
@@ -159,12 +167,14 @@ impl Catalog {
 
     /// Lists the components that are built in, or that the user trusts.
     fn trusted(&self) -> impl Iterator<Item = &Component> {
-        let all = self.components.iter();
-        all.filter(|component| component.trust != Trust::Untrusted)
+        self.components
+            .iter()
+            .filter(|component| component.trust != Trust::Untrusted)
     }
 
     pub fn rules(&self) -> impl Iterator<Item = &RuleInfo> {
-        self.descriptions().flat_map(|own| &own.rules)
+        self.descriptions()
+            .flat_map(|description| &description.rules)
     }
 
     /// Lists the components, each with its id.
@@ -179,43 +189,53 @@ impl Catalog {
 
     /// Finds the component that has a rule.
     pub fn component_of(&self, rule: &str) -> Option<ComponentId> {
-        self.find(|own| has_rule(&own.description, rule))
+        self.find(|component| has_rule(&component.description, rule))
     }
 
-    /// Lists the paths at which code makes a provider start a program.
+    /// Lists the path patterns of the blocks and arguments that make a provider run a program.
     pub fn commands(&self) -> impl Iterator<Item = &str> {
-        let commands = self.descriptions().flat_map(|own| &own.commands);
+        let commands = self
+            .descriptions()
+            .flat_map(|description| &description.commands);
         commands.map(String::as_str)
     }
 
     /// Lists the arguments whose literals are secret, as `type.argument`.
     pub fn sensitive_arguments(&self) -> impl Iterator<Item = &String> {
-        self.descriptions().flat_map(|own| &own.sensitive_arguments)
+        self.descriptions()
+            .flat_map(|description| &description.sensitive_arguments)
     }
 
     pub fn successors(&self) -> impl Iterator<Item = &Successor> {
-        self.descriptions().flat_map(|own| &own.successors)
+        self.descriptions()
+            .flat_map(|description| &description.successors)
     }
 
-    /// Lists the updates of a first plan, each with the trust in its component.
+    /// Lists the updates that are expected in a first plan, each with the trust level of its
+    /// component.
     pub fn first_updates(&self) -> impl Iterator<Item = (&FirstUpdate, Trust)> {
         self.components.iter().flat_map(|component| {
-            let updates = component.description.first_updates.iter();
-            updates.map(|update| (update, component.trust))
+            component
+                .description
+                .first_updates
+                .iter()
+                .map(|update| (update, component.trust))
         })
     }
 
-    /// Finds what replaces the objects of a resource type. An untrusted component has no say.
+    /// Finds the arguments that force replacement of a resource type. Untrusted components are
+    /// ignored.
     pub fn replacement(&self, provider: &str, resource_type: &str) -> Option<&ReplacementInfo> {
         let provider = provider_name(provider);
-        let mut all = self.trusted().flat_map(|component| &component.replacements);
-        all.find(|info| {
-            info.resource_type == resource_type && provider_name(&info.provider) == provider
-        })
+        self.trusted()
+            .flat_map(|component| &component.replacements)
+            .find(|info| {
+                info.resource_type == resource_type && provider_name(&info.provider) == provider
+            })
     }
 
-    /// Lists the rows of a table that start with a type, without that first column. An untrusted
-    /// component has no say.
+    /// Lists the rows of a data table whose first column is the resource type `kind`, without that
+    /// column. Untrusted components are ignored.
     pub fn trusted_rows<'c>(
         &'c self,
         table: &'c str,
@@ -223,11 +243,11 @@ impl Catalog {
     ) -> impl Iterator<Item = &'c str> {
         let rows = self
             .trusted()
-            .flat_map(|own| table_rows(&own.description, table));
+            .flat_map(|component| table_rows(&component.description, table));
         rows.filter_map(|row| after_column(row, kind))
     }
 
-    /// Finds how the id of an import follows from the attributes of a type, if a table says so.
+    /// Finds the template that builds a resource type's import id from its attributes.
     pub fn import_id(&self, kind: &str) -> Option<ImportId> {
         for entry in self.successors() {
             if entry.data || (entry.old_type != kind && entry.new_type != kind) {
@@ -242,7 +262,7 @@ impl Catalog {
         None
     }
 
-    /// Finds the entry that joins two resource types, in either direction.
+    /// Finds the successor entry that links two resource types, in either direction.
     pub fn succession(&self, one: &str, other: &str) -> Option<&Successor> {
         self.successors().find(|entry| {
             let types = (entry.old_type.as_str(), entry.new_type.as_str());
@@ -250,7 +270,7 @@ impl Catalog {
         })
     }
 
-    /// Returns the schema versions of two types in this order, if their state has one shape.
+    /// Returns the schema versions of `from` and `to`, if the two types have the same state layout.
     pub fn schema_versions(&self, from: &str, to: &str) -> Option<((u32, u32), &Successor)> {
         let entry = self.succession(from, to)?;
         let (old, new) = entry.schema_versions?;
@@ -272,24 +292,25 @@ impl Index<ComponentId> for Catalog {
 }
 
 impl ComponentId {
-    /// Returns its position, for a list that has an entry for each component.
+    /// Returns the component's position, for indexing a list with one entry per component.
     pub fn index(self) -> usize {
         self.0
     }
 }
 
 impl Component {
-    /// Tells whether it gets answers about Terraform code at all.
+    /// Returns whether the component may query Terraform code.
     pub fn reads_code(&self) -> bool {
         self.interests.reads_code(self.trust)
     }
 
-    /// Tells whether it gets the text of one of a directory's Terraform files.
+    /// Returns whether the component may read the text of a Terraform file.
     pub fn may_read_code(&self, path: &str, file: &File) -> bool {
         self.interests.may_read_code(self.trust, path, file)
     }
 
-    /// Tells whether an option is its own, or that of its family.
+    /// Returns whether a setting belongs to the component or its family. For example, `acme-aws`
+    /// may read `acme.region`.
     pub fn may_read_setting(&self, key: &str) -> bool {
         let Some((owner, _)) = key.split_once('.') else {
             return false;
@@ -310,6 +331,7 @@ pub(super) fn table_rows<'d>(
     tables.flat_map(|(_, text)| text.lines())
 }
 
+/// Returns the rest of a space-separated row if its first column is `first`.
 fn after_column<'r>(row: &'r str, first: &str) -> Option<&'r str> {
     row.strip_prefix(first)?.strip_prefix(' ')
 }
@@ -328,7 +350,7 @@ fn parse_in_entry(source: &str, successor: &Successor) -> Result<Expr> {
     })
 }
 
-/// Tells whether `name` is `family` or `family-MORE`.
+/// Returns whether `name` is `family` or `family-MORE`.
 fn is_of_family(name: &str, family: &str) -> bool {
     let more = name.strip_prefix(family);
     more.is_some_and(|more| more.is_empty() || more.starts_with('-'))

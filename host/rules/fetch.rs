@@ -1,4 +1,7 @@
-//! Gets a third party's rule from its file or its URL, and checks its digest.
+//! Loads a third-party rule from a file or URL, and verifies its SHA-256 digest.
+//!
+//! `Sandbox::load` calls this for each configured rule. A URL must be pinned to a digest, which is
+//! also its key in the download cache.
 
 use std::path::Path;
 use std::time::Duration;
@@ -37,14 +40,14 @@ pub fn read_rule(source: &RuleSource, checkout: &Path, cache: &Cache) -> Result<
     }
 }
 
-/// Returns the bytes that have the pinned digest.
+/// Returns the bytes if they match the pinned digest, and fails otherwise.
 fn check_digest(source: &RuleSource, bytes: Vec<u8>, pinned: &str) -> Result<Vec<u8>> {
     let actual = digest(&bytes);
     if actual == pinned {
         return Ok(bytes);
     }
 
-    // Git for Windows checks a committed table out with CRLF.
+    // Retry with LF line endings, since Git for Windows checks out TOML rules with CRLF.
     if source.origin.is_toml()
         && let Ok(text) = str::from_utf8(&bytes)
     {
@@ -83,7 +86,7 @@ fn download(url: &str) -> Result<Vec<u8>> {
     })
 }
 
-/// Sends no credential: a rule's host has no claim to the user's token.
+/// Performs the HTTP request. No credentials are sent, so the server never sees the user's token.
 async fn transfer(url: &str) -> Result<Vec<u8>> {
     let client = crate::https::client(url)
         .timeout(DOWNLOAD_TIME)

@@ -1,4 +1,7 @@
-//! Reports at a module call what a provider's upgrade does to the remote module behind it.
+//! Reports provider upgrade problems in remote modules at the `module` block that calls them.
+//!
+//! An *installed* module is the downloaded copy of a remote module. regraft checks such copies but
+//! never edits them, so `Run` moves their findings to the user's own code.
 
 use std::collections::BTreeSet;
 
@@ -9,11 +12,12 @@ use crate::model::{Directory, TopLevelBlock, call_address};
 const NOT_EDITED: &str = "regraft does not edit a remote module. Pass the value if the module \
     takes it, or move to a release of the module that is made for this version of the provider.";
 
-/// Finds what stands in an upgrade's way in the installed modules that `caller` calls, at any depth.
+/// Collects the findings that affect an upgrade in the installed modules that `caller` calls, at
+/// any depth.
 pub(super) fn findings_in_installed(run: &Run, caller: &Directory) -> Vec<ComponentFinding> {
-    let mut found = Vec::new();
+    let mut findings = Vec::new();
     if caller.is_installed() {
-        return found;
+        return findings;
     }
 
     for call in caller.module.declared("module") {
@@ -25,13 +29,14 @@ pub(super) fn findings_in_installed(run: &Run, caller: &Directory) -> Vec<Compon
         if upgraded.is_empty() {
             break;
         }
-        found.extend(findings_below(run, call, copy, &upgraded));
+        findings.extend(findings_below(run, call, copy, &upgraded));
     }
-    found
+    findings
 }
 
-/// Tells whether a finding's patch is unsafe and only raises the provider, as when a rule fears
-/// harm and has no change to offer.
+/// Returns whether a finding's patch is unsafe and only raises the provider version.
+///
+/// Rules use such a patch to warn about an upgrade risk that no code change can fix.
 pub fn is_upgrade_concern(finding: &Finding) -> bool {
     let Fix::Patch(patch) = &finding.fix else {
         return false;
@@ -39,13 +44,15 @@ pub fn is_upgrade_concern(finding: &Finding) -> bool {
     patch.safety == Safety::Unsafe && matches!(patch.edits[..], [Edit::RequireProvider(_)])
 }
 
+/// Collects the findings of `components` in an installed module and its children, relocated to
+/// `call`.
 fn findings_below(
     run: &Run,
     call: TopLevelBlock,
     copy: &Directory,
     components: &[ComponentId],
 ) -> Vec<ComponentFinding> {
-    let mut found = Vec::new();
+    let mut findings = Vec::new();
     let mut seen = BTreeSet::new();
     for call_path in run.view.model.paths_from(copy) {
         let directory = call_path.end().path();
@@ -59,16 +66,16 @@ fn findings_below(
         }
         for ComponentFinding { component, finding } in &run.results(directory).findings {
             if components.contains(component)
-                && let Some(moved) = at_the_call(finding, call, &module)
+                && let Some(moved) = relocate_to_call(finding, call, &module)
             {
-                found.push(ComponentFinding {
+                findings.push(ComponentFinding {
                     component: *component,
                     finding: moved,
                 });
             }
         }
     }
-    found
+    findings
 }
 
 /// Lists the components whose provider is being upgraded in a directory.
@@ -83,7 +90,7 @@ fn components_in_upgrade(view: &View, directory: &Directory) -> Vec<ComponentId>
     upgraded
 }
 
-/// Tells whether `--to` names a provider, or it has other versions than in the base.
+/// Returns whether `--to` names a provider, or its versions differ from the base revision.
 fn is_upgraded(view: &View, directory: &Directory, provider: &str) -> bool {
     let head = &*view.model;
     if head.target_of(provider).is_some() {
@@ -107,9 +114,9 @@ fn is_upgraded(view: &View, directory: &Directory, provider: &str) -> bool {
 
 /// Moves a finding from the installed copy to the call.
 ///
-/// An error loses its patch, since the copy is never edited. A concern about the bump edits no
-/// code, and keeps its own. Anything else is left out.
-fn at_the_call(finding: &Finding, call: TopLevelBlock, module: &str) -> Option<Finding> {
+/// An error loses its patch, since the copy is never edited. An upgrade warning keeps its patch,
+/// which only raises the provider. Returns `None` for any other finding.
+fn relocate_to_call(finding: &Finding, call: TopLevelBlock, module: &str) -> Option<Finding> {
     let fix = if is_upgrade_concern(finding) {
         finding.fix.clone()
     } else if finding.severity == Severity::Error {

@@ -1,4 +1,7 @@
 //! Decides in which directories a component runs, and which of their files it may read.
+//!
+//! A component declares *interests*: all Terraform code, a provider, specific resource types, or
+//! files that match a glob. Directories that match none are skipped without calling the component.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -22,16 +25,18 @@ pub struct DirectoryInterests {
     files: Vec<FilePattern>,
 }
 
-/// Some of a provider's types. A directory that has none of them is spared.
+/// An interest in specific types of one provider. Directories that use none of them are skipped.
 struct ProviderTypes {
     provider: String,
-    /// For each type, the words of which the code must hold one. With none, any code will do.
+    /// For each type, keywords of which the module must contain at least one. An empty list always
+    /// matches.
     keywords: HashMap<String, Vec<String>>,
 }
 
+/// An interest in the files that match a glob.
 struct FilePattern {
     glob: GlobMatcher,
-    /// A text that the file must hold.
+    /// A string that the file must contain.
     marker: Option<String>,
 }
 
@@ -58,13 +63,13 @@ impl DirectoryInterests {
         Ok(interests)
     }
 
-    /// Lists the providers that it names, as `namespace/name`.
+    /// Lists the providers of interest, as `namespace/name`.
     pub(super) fn providers(&self) -> impl Iterator<Item = &String> {
         let of_types = self.types.iter().map(|types| &types.provider);
         self.providers.iter().chain(of_types)
     }
 
-    /// Tells whether the component gets answers about Terraform code at all.
+    /// Returns whether the component may query Terraform code.
     pub(super) fn reads_code(&self, trust: Trust) -> bool {
         trust == Trust::BuiltIn || self.any_terraform || self.providers().next().is_some()
     }
@@ -73,7 +78,7 @@ impl DirectoryInterests {
         !self.files.is_empty()
     }
 
-    /// Tells whether the component gets the text of one of a directory's Terraform files.
+    /// Returns whether the component may read the text of a Terraform file.
     pub(super) fn may_read_code(&self, trust: Trust, path: &str, file: &File) -> bool {
         self.reads_code(trust) && (trust == Trust::BuiltIn || !may_hold_secrets(path, file))
     }
@@ -97,15 +102,15 @@ impl DirectoryInterests {
             }
         }
 
-        let files = files.into_iter();
         files
+            .into_iter()
             .map(|(path, file)| VisibleFile { path, file })
             .collect()
     }
 
     fn matches_file(&self, path: &str, file: &File) -> bool {
-        let mut patterns = self.files.iter();
-        patterns.any(|pattern| pattern.matches(path, file)) && !may_hold_secrets(path, file)
+        self.files.iter().any(|pattern| pattern.matches(path, file))
+            && !may_hold_secrets(path, file)
     }
 
     pub(super) fn matches_directory(&self, model: &Model, path: &str) -> bool {
@@ -117,8 +122,10 @@ impl DirectoryInterests {
         if !self.has_patterns() {
             return false;
         }
-        let mut files = model.tree.directly_in(path);
-        files.any(|(path, file)| self.matches_file(path, file))
+        model
+            .tree
+            .directly_in(path)
+            .any(|(path, file)| self.matches_file(path, file))
     }
 
     fn matches_code(&self, model: &Model, module: &Module) -> bool {
@@ -148,8 +155,10 @@ impl ProviderTypes {
         }
     }
 
-    /// Tells whether a module has one of the types, or forgets one. Under `--to` every user of the
-    /// provider counts, since its constraint must rise.
+    /// Returns whether a module declares one of the types, or has a `removed` block for one.
+    ///
+    /// If `--to` names the provider, any module that uses it matches, since its version constraint
+    /// must be raised.
     fn occur_in(&self, model: &Model, module: &Module) -> bool {
         if model.target_of(&self.provider).is_some() {
             return module.uses_provider(&self.provider);
@@ -164,13 +173,16 @@ impl ProviderTypes {
                 continue;
             };
             let is_ours = module.provider_of(item.block).as_ref() == Some(&self.provider);
-            if is_ours && seen.insert(kind) && holds_any(module, keywords) {
+            if is_ours && seen.insert(kind) && matches_keywords(module, keywords) {
                 return true;
             }
         }
 
-        let removals = module.refactoring().removals.iter();
-        let mut forgotten = removals.filter_map(|removal| removal.from.resource.as_ref());
+        let mut forgotten = module
+            .refactoring()
+            .removals
+            .iter()
+            .filter_map(|removal| removal.from.resource.as_ref());
         forgotten.any(|resource| self.keywords.contains_key(&resource.kind))
     }
 }
@@ -185,7 +197,8 @@ fn type_key(block: &Block) -> Option<Cow<'_, str>> {
     }
 }
 
-fn holds_any(module: &Module, keywords: &[String]) -> bool {
+/// Returns whether the module's code contains any of the keywords, or the list is empty.
+fn matches_keywords(module: &Module, keywords: &[String]) -> bool {
     for source in module.code() {
         let text = source.file.text().unwrap_or_default();
         if keywords.iter().any(|word| text.contains(word)) {

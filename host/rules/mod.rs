@@ -1,7 +1,8 @@
-//! Loads the rule components, and runs them on a tree.
+//! Loads the rule components and runs them on a repository.
 //!
-//! [`wasm`] confines a component: it gets no files, network, clock or environment. [`api`] answers
-//! what it asks instead. [`Run`] keeps what the components found.
+//! A *component* is a WebAssembly program that provides a named set of rules. [`wasm`] runs it in a
+//! sandbox with no access to files, network, clock or environment. [`api`] implements the host
+//! functions that it calls instead, and [`Run`] caches the results.
 
 mod api;
 mod built_in;
@@ -49,11 +50,12 @@ use wit::knowledge::DataFile;
 /// The name of the language's own component, and of its `--to`.
 pub const LANGUAGE: &str = "terraform";
 
-/// How every WebAssembly file starts, and the version after that which marks a core module.
+/// The magic bytes at the start of every WebAssembly file.
 const WASM_MAGIC: &[u8] = b"\0asm";
+/// The version bytes that identify a core module, as opposed to a component.
 const CORE_MODULE: &[u8] = &[1, 0, 0, 0];
 
-/// The rule world's types.
+/// The bindings generated from the rule interface, `wit/rule.wit`.
 pub mod wit {
     wasmtime::component::bindgen!({
         path: "wit",
@@ -68,22 +70,23 @@ pub mod wit {
 /// The loaded components.
 pub struct Sandbox {
     runtime: Runtime,
-    /// In the order of the catalog's components.
+    /// The executable form of each component, in catalog order.
     runnables: Vec<Runnable>,
     pub catalog: Arc<Catalog>,
 }
 
-/// What a component gave when it described itself.
+/// The result of a component's `describe` export.
 pub struct Described {
     pub declarations: Declarations,
-    /// What it wants to have again in each check, such as its compiled table.
+    /// Opaque data, such as a compiled table, that the host passes back to the component in each
+    /// check.
     pub compiled: Vec<u8>,
 }
 
 impl Sandbox {
     /// Loads the built-in components and those of `sources`.
     ///
-    /// Their paths start at `checkout`, in which nothing is cached.
+    /// Relative rule paths are resolved against `checkout`. Nothing is cached inside that folder.
     pub fn load(sources: &[RuleSource], checkout: Option<&Path>) -> Result<Self> {
         let mut loader = Loader {
             runtime: Runtime::new(checkout)?,
@@ -126,12 +129,13 @@ pub fn describe(wasm: Vec<u8>, files: Vec<DataFile>) -> Result<Described> {
     Runtime::new(None)?.describe(&runnable)
 }
 
+/// The state of a [`Sandbox`] while its components are being loaded.
 struct Loader {
     runtime: Runtime,
     programs: built_in::Programs,
     catalog: Catalog,
     runnables: Vec<Runnable>,
-    /// Those of the third parties' rules so far.
+    /// The digests of the third-party rules loaded so far.
     digests: HashSet<String>,
 }
 
@@ -148,7 +152,7 @@ impl Loader {
 
     fn add_third_party(&mut self, source: &RuleSource, checkout: &Path) -> Result<()> {
         let bytes = fetch::read_rule(source, checkout, &self.runtime.cache)?;
-        // A flag may repeat what the configuration names.
+        // Skip duplicates, since a command-line flag may repeat a rule from the configuration.
         if !self.digests.insert(digest(&bytes)) {
             return Ok(());
         }
@@ -167,7 +171,8 @@ impl Loader {
         Ok(())
     }
 
-    /// Takes a rule's file for a component, or else for a table that the built-in program runs.
+    /// Interprets a rule file as a WebAssembly component, or else as a TOML table for the built-in
+    /// `tables` program.
     fn runnable_of(&self, origin: &RuleLocation, bytes: Vec<u8>) -> Result<Runnable> {
         if let Some(version) = bytes.strip_prefix(WASM_MAGIC) {
             ensure!(
@@ -193,7 +198,8 @@ impl Loader {
     }
 }
 
-/// Decodes a table. Its values go into patches, so only its comments may hold what is not UTF-8.
+/// Decodes a TOML rule. Invalid UTF-8 is only allowed in comments, since values are copied into
+/// patches.
 fn table_text(bytes: Vec<u8>) -> Result<String> {
     let decoded = decode(bytes);
     let text = decoded.without_mark();

@@ -1,7 +1,8 @@
-//! Components that run once for the whole repository.
+//! Supports components that run once for the whole repository instead of once per directory.
 //!
-//! Kubernetes objects refer to each other by name and not by folder, so no directory can be checked
-//! alone. What such a component finds is then shared out among the folders.
+//! Kubernetes objects refer to each other by name across folders, so no directory can be checked
+//! alone. Such a component runs if a file contains one of its *markers* (literal strings that it
+//! declares). `Run` then groups the results by folder.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,15 +15,15 @@ use super::wit::results::{Finding, Gap, Outcome};
 use crate::trust::may_hold_secrets;
 use crate::workspace::{File, Tree, is_installed, path};
 
-/// The files that such a component may read, and those that make it run.
+/// The files that a repository-wide component may read, and those that trigger it.
 pub struct RepositoryFiles {
-    /// A file that matches one of these makes it run, if it holds a marker.
+    /// The globs of the files that are searched for markers.
     triggers: GlobSet,
     markers: AhoCorasick,
     readable: GlobSet,
 }
 
-/// What such a component returned about the files of one folder.
+/// The results of a repository-wide component for one folder.
 #[derive(Default)]
 pub struct FolderResults {
     pub findings: Vec<Finding>,
@@ -39,7 +40,9 @@ impl RepositoryFiles {
         })
     }
 
-    /// A link's target is offered under its own path alone, so that no object is seen twice.
+    /// Returns whether the component may read a file.
+    ///
+    /// Symlinks are excluded so that no object is seen twice, as are installed modules and secrets.
     pub fn may_read(&self, path: &str, file: &File) -> bool {
         self.readable.is_match(path)
             && file.path == path
@@ -47,13 +50,13 @@ impl RepositoryFiles {
             && !may_hold_secrets(path, file)
     }
 
-    /// Tells whether a file would make the component run if it held a marker.
+    /// Returns whether a file would trigger the component if it contained a marker.
     pub fn is_candidate(&self, path: &str, file: &File) -> bool {
         if file.ignored || !self.triggers.is_match(path) {
             return false;
         }
-        // JSON is mostly data. A dump that is too large to read must not block every patch, as such
-        // a YAML file does.
+        // Ignore unreadable JSON files. They are usually large data dumps, and should not block
+        // every patch as an unreadable YAML file does.
         !path.ends_with(".json") || file.text().is_ok()
     }
 
@@ -61,7 +64,7 @@ impl RepositoryFiles {
         files(tree).filter(|(path, file)| self.is_candidate(path, file))
     }
 
-    /// Tells whether a file makes the component run.
+    /// Returns whether a file contains a marker and so triggers the component.
     pub fn is_marked(&self, path: &str, file: &File) -> bool {
         self.is_candidate(path, file)
             && file.text().is_ok_and(|text| self.markers.is_match(text))
@@ -72,26 +75,26 @@ impl RepositoryFiles {
         files(tree).filter(|(path, file)| self.is_marked(path, file))
     }
 
-    /// Lists the readable files that hold any of these texts.
+    /// Lists the readable files that contain any of `texts`.
     pub(super) fn files_with(&self, tree: &Tree, texts: &[String]) -> Result<Vec<String>> {
         let search = AhoCorasick::new(texts)?;
-        // The empty text is in every file, so none is read for it.
-        let takes_all = texts.iter().any(String::is_empty);
+        // An empty string matches every file, so no content needs to be read.
+        let matches_all = texts.iter().any(String::is_empty);
 
-        let mut found = Vec::new();
+        let mut matching_paths = Vec::new();
         for (path, file) in files(tree) {
             if !self.readable.is_match(path) {
                 continue;
             }
-            let holds_one = takes_all || file.text().is_ok_and(|text| search.is_match(text));
-            if holds_one && self.may_read(path, file) {
-                found.push(path.to_owned());
+            let is_match = matches_all || file.text().is_ok_and(|text| search.is_match(text));
+            if is_match && self.may_read(path, file) {
+                matching_paths.push(path.to_owned());
             }
         }
-        Ok(found)
+        Ok(matching_paths)
     }
 
-    /// Tells whether two trees differ in a readable file that git does not ignore.
+    /// Returns whether two trees differ in a readable file that git does not ignore.
     pub(super) fn differs(&self, head: &Tree, base: &Tree) -> bool {
         head.differences(base).any(|path| {
             self.readable.is_match(path) && (is_tracked(head, path) || is_tracked(base, path))
@@ -99,7 +102,8 @@ impl RepositoryFiles {
     }
 }
 
-/// Sorts an outcome by folder. Every folder of `marked` gets an entry, if only an empty one.
+/// Groups an outcome by folder. Every folder in `marked` gets an entry, and an error is recorded in
+/// all of them.
 pub(super) fn by_folder(
     marked: &BTreeSet<&str>,
     outcome: Result<Outcome>,

@@ -1,4 +1,7 @@
-//! The components' results for one tree. Each directory is checked once, when it is first asked for.
+//! Runs the components on one revision of the repository, and caches their results.
+//!
+//! Commands call [`Run::results`] for each directory that they need. A directory is checked once,
+//! on first use.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -14,12 +17,14 @@ use crate::model::{DirectoryKind, Model};
 use crate::trust::outcome::validate;
 use crate::workspace::{Tree, path};
 
+/// The lazily computed results of all components for one revision.
 pub struct Run {
     sandbox: Arc<Sandbox>,
     pub view: Arc<View>,
-    /// By directory. Each has a lock of its own, so that directories are checked in parallel.
+    /// The results by directory. Each has its own lock, so that directories can be checked in
+    /// parallel.
     results: Mutex<HashMap<String, Arc<OnceLock<Arc<Results>>>>>,
-    /// For each component, what it found if it checks the whole repository at once.
+    /// The results of each repository-wide component by folder, indexed by component.
     by_folder: Vec<OnceLock<BTreeMap<String, FolderResults>>>,
 }
 
@@ -28,7 +33,7 @@ pub struct Run {
 pub struct Results {
     pub ran: Vec<ComponentId>,
     pub findings: Vec<ComponentFinding>,
-    /// By resource.
+    /// The import notes, keyed by resource address.
     pub import_notes: HashMap<String, Vec<ImportNote>>,
     pub gaps: Vec<ComponentGap>,
     pub crashes: Vec<Crash>,
@@ -68,21 +73,23 @@ impl Run {
 
     /// Starts a run of the same components and options on another tree.
     pub fn for_model(&self, model: Arc<Model>, base: Option<Arc<Model>>) -> Self {
-        self.continued(model, base, None)
+        self.derive_run(model, base, None)
     }
 
     /// Starts the next round of `fix`.
     ///
-    /// A bump hides what the code was last applied with, so the checkout is kept for that.
+    /// After an upgrade the code no longer shows which versions were last applied, so the original
+    /// checkout is kept as `origin`.
     pub fn next_round(&self, model: Model, is_upgraded: bool) -> Self {
         let mut origin = self.view.origin.clone();
         if is_upgraded && origin.is_none() {
             origin = Some(self.view.model.clone());
         }
-        self.continued(Arc::new(model), self.view.base.clone(), origin)
+        self.derive_run(Arc::new(model), self.view.base.clone(), origin)
     }
 
-    fn continued(
+    /// Creates a run for another revision, reusing the sandbox and settings.
+    fn derive_run(
         &self,
         model: Arc<Model>,
         base: Option<Arc<Model>>,
@@ -97,8 +104,8 @@ impl Run {
         };
         let run = Self::new(self.sandbox.clone(), view);
 
-        // A component that had no file to check needs no second search, unless a changed file
-        // holds a marker.
+        // Carry over the empty results of repository-wide components, unless a changed file
+        // contains a marker. This avoids searching all files again.
         let tree = &run.view.model.tree;
         let changed: Vec<&str> = tree.differences(&self.view.model.tree).collect();
         for (component, repository_files) in self.repository_components() {
@@ -125,8 +132,8 @@ impl Run {
         slot.get_or_init(|| Arc::new(self.check(directory))).clone()
     }
 
-    /// Lists the folders that the components for the whole repository have a say in. Some may be
-    /// only in the base.
+    /// Lists the folders for which repository-wide components have results. Some may exist only in
+    /// the base revision.
     pub fn shared_folders(&self) -> impl Iterator<Item = &str> {
         let ids: Vec<ComponentId> = self.view.catalog.iter().map(|(id, _)| id).collect();
         let results: Vec<_> = ids.par_iter().map(|id| self.folder_results(*id)).collect();
@@ -136,49 +143,57 @@ impl Run {
             .map(String::as_str)
     }
 
-    /// Returns a test of whether a directory's results hold for `base` as well, so that the rules
-    /// need not run on that. They do if the change reaches nothing that the rules looked at.
+    /// Returns a predicate for whether a directory's results are also valid for `base`.
+    ///
+    /// If the change affects no directory that the rules read, then the rules do not need to run
+    /// again on `base`.
     pub fn shares_results_with<'r>(&'r self, base: &'r Self) -> impl Fn(&str) -> bool + Sync + 'r {
-        let reached = self.reached_since(base);
+        let affected_folders = self.affected_since(base);
         move |directory| {
-            let Some(reached) = &reached else {
+            let Some(affected_folders) = &affected_folders else {
                 return false;
             };
-            if reached.contains(directory) {
+            if affected_folders.contains(directory) {
                 return false;
             }
             let visited = &self.results(directory).visited;
-            !visited.iter().any(|path| reached.contains(path.as_str()))
+            !visited
+                .iter()
+                .any(|path| affected_folders.contains(path.as_str()))
         }
     }
 
-    /// Lists the directories that the change from `base` can reach. Returns `None` for all.
-    fn reached_since<'r>(&'r self, base: &'r Self) -> Option<HashSet<&'r str>> {
+    /// Lists the directories that the changes since `base` can affect. Returns `None` if all may be
+    /// affected.
+    fn affected_since<'r>(&'r self, base: &'r Self) -> Option<HashSet<&'r str>> {
         let head_model = &*self.view.model;
         let base_model = &*base.view.model;
-        let mut reached = head_model.affected_folders(base_model)?;
+        let mut affected_folders = head_model.affected_folders(base_model)?;
 
         for (component, repository_files) in self.repository_components() {
             if repository_files.differs(&head_model.tree, &base_model.tree) {
                 for run in [self, base] {
-                    reached.extend(run.folder_results(component).keys().map(String::as_str));
+                    affected_folders
+                        .extend(run.folder_results(component).keys().map(String::as_str));
                 }
             }
         }
-        Some(reached)
+        Some(affected_folders)
     }
 
     /// Lists the components that check the whole repository, each with its id.
     fn repository_components(&self) -> impl Iterator<Item = (ComponentId, &RepositoryFiles)> {
-        let components = self.view.catalog.iter();
-        components.filter_map(|(index, own)| Some((index, own.interests.repository_files()?)))
+        self.view
+            .catalog
+            .iter()
+            .filter_map(|(index, component)| Some((index, component.interests.repository_files()?)))
     }
 
     fn folder_results(&self, component: ComponentId) -> &BTreeMap<String, FolderResults> {
         self.by_folder[component.index()].get_or_init(|| self.check_repository(component))
     }
 
-    /// Runs a component for the whole repository, if a file holds a marker or did so in the base.
+    /// Runs a repository-wide component if a file contains a marker, or did in the base revision.
     fn check_repository(&self, component: ComponentId) -> BTreeMap<String, FolderResults> {
         let Some(repository_files) = self.view.catalog[component].interests.repository_files()
         else {
@@ -193,12 +208,14 @@ impl Run {
         by_folder(&folders, self.call(component, ".", &mut BTreeSet::new()))
     }
 
+    /// Returns whether a file that contained a marker in the base revision has changed.
     fn changes_marked_file(&self, repository_files: &RepositoryFiles) -> bool {
         let Some(base) = &self.view.base else {
             return false;
         };
-        let mut changed = base.tree.differences(&self.view.model.tree);
-        changed.any(|path| is_marked(repository_files, &base.tree, path))
+        base.tree
+            .differences(&self.view.model.tree)
+            .any(|path| is_marked(repository_files, &base.tree, path))
     }
 
     /// Runs every component that is interested in a directory.

@@ -1,7 +1,7 @@
-//! What a component checks in one call: a directory, or the whole repository.
+//! Determines which files a component sees in one call.
 //!
-//! The world hands every call a directory, which for the whole repository is `.`. Which files that
-//! stands for is decided here.
+//! A component checks either one directory at a time or the whole repository, in which case it
+//! receives the directory `.`. [`Interests`] gives `View` and `Run` one interface for both kinds.
 
 use anyhow::Result;
 
@@ -12,18 +12,19 @@ use crate::model::Model;
 use crate::trust::Trust;
 use crate::workspace::{File, Tree};
 
-/// What makes a component run, and what it may read.
+/// The conditions under which a component runs, and the files that it may read.
 pub enum Interests {
-    /// It runs once for each directory that it is interested in.
+    /// The component runs once for each matching directory.
     Directories(DirectoryInterests),
-    /// It runs once, and sees no Terraform code. No other interest that it declares counts.
+    /// The component runs once and sees no Terraform code. Any other interests that it declares are
+    /// ignored.
     Repository(RepositoryFiles),
 }
 
-/// A call of a component that asks for files.
+/// The context in which a component requests files.
 #[derive(Clone, Copy)]
 pub(super) struct FileRequest<'m> {
-    /// The revision whose files it asks for.
+    /// The revision whose files are requested.
     pub model: &'m Model,
     pub head: &'m Tree,
     pub directory: &'m str,
@@ -55,35 +56,37 @@ impl Interests {
         }
     }
 
-    /// Lists the providers that it names, as `namespace/name`.
+    /// Lists the providers of interest, as `namespace/name`.
     pub fn providers(&self) -> impl Iterator<Item = &String> {
-        let interests = self.in_directories().into_iter();
-        interests.flat_map(DirectoryInterests::providers)
+        self.in_directories()
+            .into_iter()
+            .flat_map(DirectoryInterests::providers)
     }
 
-    /// Tells whether it asks for a directory's files by pattern.
+    /// Returns whether the component selects files in a directory by glob.
     pub fn has_patterns(&self) -> bool {
         self.in_directories()
             .is_some_and(DirectoryInterests::has_patterns)
     }
 
-    /// Tells whether the component is called for this directory alone.
+    /// Returns whether the component is called for this directory alone.
     pub(super) fn runs_in(&self, model: &Model, directory: &str) -> bool {
         self.in_directories()
-            .is_some_and(|own| own.matches_directory(model, directory))
+            .is_some_and(|interests| interests.matches_directory(model, directory))
     }
 
     pub(super) fn reads_code(&self, trust: Trust) -> bool {
         self.in_directories()
-            .is_some_and(|own| own.reads_code(trust))
+            .is_some_and(|interests| interests.reads_code(trust))
     }
 
     pub(super) fn may_read_code(&self, trust: Trust, path: &str, file: &File) -> bool {
         self.in_directories()
-            .is_some_and(|own| own.may_read_code(trust, path, file))
+            .is_some_and(|interests| interests.may_read_code(trust, path, file))
     }
 
-    /// Lists the files that a call is shown. Of the repository, those are the ones with a marker.
+    /// Lists the files visible to a call. A repository-wide component sees those that contain one
+    /// of its marker strings.
     pub(super) fn files<'m>(&self, request: FileRequest<'m>) -> Vec<VisibleFile<'m>> {
         let repository_files = match self {
             Self::Directories(interests) => return interests.files(request),
@@ -102,10 +105,13 @@ impl Interests {
     /// Returns the file at `path`, if the call may read it.
     pub(super) fn file<'m>(&self, request: FileRequest<'m>, path: &str) -> Option<&'m File> {
         match self {
-            Self::Directories(interests) => {
-                let mut files = interests.files(request).into_iter();
-                Some(files.find(|visible| visible.path == path)?.file)
-            }
+            Self::Directories(interests) => Some(
+                interests
+                    .files(request)
+                    .into_iter()
+                    .find(|visible| visible.path == path)?
+                    .file,
+            ),
             Self::Repository(repository_files) => {
                 let file: &File = request.model.tree.get(path)?;
                 repository_files.may_read(path, file).then_some(file)
@@ -113,27 +119,27 @@ impl Interests {
         }
     }
 
-    /// Lists the paths of the files that the call may read, and that hold any of these texts.
+    /// Lists the paths of the readable files that contain any of `texts`.
     pub(super) fn files_with(&self, request: FileRequest, texts: &[String]) -> Result<Vec<String>> {
         match self {
             Self::Directories(interests) => {
-                let mut found = Vec::new();
+                let mut matching_paths = Vec::new();
                 for VisibleFile { path, file } in interests.files(request) {
                     if let Ok(text) = file.text()
                         && texts.iter().any(|wanted| text.contains(wanted.as_str()))
                     {
-                        found.push(path.to_owned());
+                        matching_paths.push(path.to_owned());
                     }
                 }
-                Ok(found)
+                Ok(matching_paths)
             }
             Self::Repository(repository_files) => {
-                let mut found = repository_files.files_with(&request.model.tree, texts)?;
+                let mut matching_paths = repository_files.files_with(&request.model.tree, texts)?;
                 let asks_for_all = texts.iter().any(String::is_empty);
                 if !asks_for_all {
-                    found.retain(|path| request.is_comparable(path));
+                    matching_paths.retain(|path| request.is_comparable(path));
                 }
-                Ok(found)
+                Ok(matching_paths)
             }
         }
     }
@@ -147,8 +153,10 @@ impl Interests {
 }
 
 impl FileRequest<'_> {
-    /// Tells whether the base's copy of a file may be shown. If the head has the file and cannot
-    /// read it, the objects in that copy would seem lost.
+    /// Returns whether a file may be listed for comparison between revisions.
+    ///
+    /// If the head revision has the file but cannot read it, the objects in the base's copy would
+    /// appear to be deleted.
     fn is_comparable(&self, path: &str) -> bool {
         self.head.get(path).is_none_or(|file| file.text().is_ok())
     }

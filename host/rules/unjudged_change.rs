@@ -1,4 +1,7 @@
-//! The one rule that the host raises itself, since it is about code that no component was shown.
+//! Registers `terraform/unjudged-change`, the only rule that the host reports itself.
+//!
+//! The rule is about changed code that was not passed to any component, so no component could
+//! report it.
 
 use super::wit::catalog::RuleInfo;
 use super::{Catalog, LANGUAGE};
@@ -7,7 +10,8 @@ pub const UNJUDGED_CHANGE: &str = "terraform/unjudged-change";
 const PAGE: &str = include_str!("unjudged_change.md");
 
 impl Catalog {
-    /// Lists the rule with the language's component, so that it is selected and explained as any other.
+    /// Adds the rule to the `terraform` component, so that it can be selected and explained like
+    /// any other.
     pub(super) fn add_own_rule(&mut self) {
         for component in &mut self.components {
             if component.description.name == LANGUAGE {

@@ -1,4 +1,7 @@
-//! What `--to` can name, and the majors that the loaded components take code between.
+//! Collects the upgrades that the loaded components support.
+//!
+//! An upgrade has a *subject* that the user names with `--to`, such as a provider or a module, and
+//! *steps*, each from one major version to a later one.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,14 +16,15 @@ use crate::workspace::path;
 /// Each row of this table is one step of an upgrade, as `namespace/name FIRST LAST`.
 const TABLE: &str = "provider-majors";
 
-/// Something that `--to` takes to a later release, and the steps that rules know for it.
+/// The subject of an upgrade, and the major version steps that rules exist for.
 #[derive(Clone, Debug)]
 pub struct Upgrade {
     pub subject: UpgradeSubject,
-    /// In the order in which they were declared. A component may take part with no step of its own.
+    /// The steps in declaration order. Empty if a component takes part without declaring any.
     pub steps: Vec<UpgradeStep>,
 }
 
+/// The thing that an upgrade moves to a later release.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum UpgradeSubject {
     /// A provider, as `namespace/name`.
@@ -29,10 +33,11 @@ pub enum UpgradeSubject {
     Module(String),
     /// Terraform itself.
     Engine,
-    /// What a component for the whole repository checks. It goes by that component's name.
+    /// The files that a repository-wide component checks, identified by that component's name.
     Manifests(String),
 }
 
+/// The range of a provider's major versions that upgrade rules cover.
 #[derive(Clone, Copy)]
 pub struct KnownMajors {
     pub first: u32,
@@ -40,7 +45,7 @@ pub struct KnownMajors {
 }
 
 impl Upgrade {
-    /// Tells whether `--to` names its subject.
+    /// Returns whether `--to` names its subject.
     pub fn is_requested(&self, facts: &RepositoryFacts) -> bool {
         facts.targets.contains_key(self.subject.name())
     }
@@ -71,12 +76,13 @@ impl fmt::Display for UpgradeSubject {
 }
 
 impl Component {
-    /// Returns the id under which its patches land as one, when `--to` asks for an upgrade of its.
+    /// Returns the id under which the component's patches are applied as one group during a `--to`
+    /// upgrade.
     pub fn upgrade_id(&self) -> String {
         format!("{}/upgrade", self.description.name)
     }
 
-    /// Lists those of its upgrades that `--to` asks for.
+    /// Lists the component's upgrades that `--to` requests.
     pub fn requested_upgrades<'c>(
         &'c self,
         facts: &'c RepositoryFacts,
@@ -86,12 +92,12 @@ impl Component {
             .filter(|upgrade| upgrade.is_requested(facts))
     }
 
-    /// Tells whether `--to` asks for any of its upgrades.
+    /// Returns whether `--to` asks for any of its upgrades.
     pub fn is_asked_to_upgrade(&self, facts: &RepositoryFacts) -> bool {
         self.requested_upgrades(facts).next().is_some()
     }
 
-    /// Tells whether it upgrades code for a newer engine.
+    /// Returns whether the component upgrades code for a newer Terraform release.
     pub fn upgrades_engine(&self) -> bool {
         self.upgrades
             .iter()
@@ -102,22 +108,26 @@ impl Component {
 impl Catalog {
     /// Lists the upgrades of every component. Several may have one subject.
     pub fn upgrades(&self) -> impl Iterator<Item = &Upgrade> {
-        self.components.iter().flat_map(|own| &own.upgrades)
+        self.components
+            .iter()
+            .flat_map(|component| &component.upgrades)
     }
 
     /// Lists the components that take part in an upgrade, and so have an upgrade's id.
     pub fn upgraders(&self) -> impl Iterator<Item = &Component> {
         self.components
             .iter()
-            .filter(|own| !own.upgrades.is_empty())
+            .filter(|component| !component.upgrades.is_empty())
     }
 
-    /// Finds the component whose upgrade has this id. If a rule has that id too, the rule counts.
+    /// Finds the component with this upgrade id. Returns `None` if a rule has the same id, since
+    /// rules take precedence.
     pub fn upgrader(&self, id: &str) -> Option<&Component> {
         if self.component_of(id).is_some() {
             return None;
         }
-        self.upgraders().find(|own| own.upgrade_id() == id)
+        self.upgraders()
+            .find(|component| component.upgrade_id() == id)
     }
 
     /// Returns the upgrade of a subject, with the steps of all components.
@@ -131,33 +141,35 @@ impl Catalog {
         Upgrade { subject, steps }
     }
 
-    /// Joins the steps of each provider, by `namespace/name`.
+    /// Merges each provider's steps into one range, keyed by `namespace/name`. Steps 3 to 4 and 4
+    /// to 5 merge into 3 to 5.
     pub fn known_majors(&self) -> BTreeMap<String, KnownMajors> {
-        let mut all: BTreeMap<String, KnownMajors> = BTreeMap::new();
+        let mut ranges: BTreeMap<String, KnownMajors> = BTreeMap::new();
         for upgrade in self.upgrades() {
             let UpgradeSubject::Provider(provider) = &upgrade.subject else {
                 continue;
             };
             for step in &upgrade.steps {
                 let (first, last) = (step.from, step.to);
-                let known = all
+                let range = ranges
                     .entry(provider.clone())
                     .or_insert(KnownMajors { first, last });
-                // Across a gap, the earlier component has the last word.
-                if first <= known.last && known.first <= last {
-                    known.first = known.first.min(first);
-                    known.last = known.last.max(last);
+                // Only merge steps that touch or overlap the range. If there is a gap, the earlier
+                // range is kept.
+                if first <= range.last && range.first <= last {
+                    range.first = range.first.min(first);
+                    range.last = range.last.max(last);
                 }
             }
         }
-        all
+        ranges
     }
 }
 
 /// Lists the upgrades that a component takes part in, one for each subject.
 ///
-/// Those are what it declares, to the host or in its tables, and what it reads: its providers, or
-/// else the engine or its own manifests.
+/// The subjects are those that it declares, directly or in its tables, plus those implied by its
+/// interests: its providers, Terraform itself, or the manifests that it reads.
 pub(super) fn collect(
     description: &Description,
     mut declared: Vec<UpgradeInfo>,

@@ -1,4 +1,7 @@
-//! What the rules of one run can see, and which files of it each may read.
+//! Defines [`View`], the read-only data that rules can query during a run.
+//!
+//! The host functions in `api` get file contents through it, which enforces each component's access
+//! limits.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,11 +12,13 @@ use super::scope::{FileRequest, VisibleFile};
 use super::{Catalog, ComponentId};
 use crate::model::Model;
 
-/// All that the rules of one run can see.
+/// The revisions, catalog and settings that rules can query during one run.
 pub struct View {
+    /// The revision being checked.
     pub model: Arc<Model>,
+    /// The revision that `model` is compared with, if any.
     pub base: Option<Arc<Model>>,
-    /// The checkout, once an upgrade has been applied to it in memory.
+    /// The original checkout. Only set once an upgrade has been applied to `model` in memory.
     pub origin: Option<Arc<Model>>,
     pub catalog: Arc<Catalog>,
     pub settings: BTreeMap<String, String>,
@@ -45,7 +50,7 @@ impl View {
         interests.file(request, path)?.text().ok()
     }
 
-    /// Lists the paths of the files that a component may read, and that hold any of these texts.
+    /// Lists the paths of the files that a component may read and that contain any of `texts`.
     pub(super) fn files_with(
         &self,
         model: &Model,

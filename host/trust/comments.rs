@@ -1,6 +1,7 @@
-//! Finds changes to the comments that regraft obeys, such as `# regraft:ignore`.
+//! Detects changes to *directives*: comments that control regraft, such as `# regraft:ignore`.
 //!
-//! Such an edit leaves every block and value as it was, and still changes what later runs do.
+//! Editing a directive changes no block or value, but does change what later runs do.
+//! `resource_changes` therefore checks an untrusted rule's patch for such edits.
 
 use std::collections::BTreeSet;
 
@@ -8,24 +9,26 @@ use crate::patch::PENDING_MARK;
 use crate::syntax::without_bom;
 use crate::workspace::comments::{Comments, find_comments};
 
-/// Starts the word of each comment that regraft obeys.
+/// The prefix that identifies a directive.
 const DIRECTIVE_PREFIX: &str = "regraft:";
 
-/// A line that holds a directive.
+/// A line that contains a directive.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Directive<'t> {
     line: &'t str,
-    /// Tells which code the directive is about, so that one that has moved counts as changed.
+    /// The number of code lines before the directive. Comparing it detects a directive that was
+    /// moved to other code.
     code_lines_above: usize,
 }
 
-/// Returns the word of a directive that the new text removes, moves or adds.
+/// Returns the name of a directive that the new text removes, moves or adds, such as
+/// `regraft:ignore`.
 pub(super) fn find_changed_directive(path: &str, old_text: &str, new_text: &str) -> Option<String> {
     let old = find_directives(path, old_text);
     let new = find_directives(path, new_text);
 
     let removed = old.difference(&new).next();
-    // A pending mark only holds an upgrade back, so a rule may add one.
+    // Allow a rule to add a pending mark, since that only delays an upgrade.
     let added = new
         .difference(&old)
         .find(|directive| !is_only_pending_mark(directive.line));
@@ -41,8 +44,9 @@ fn is_only_pending_mark(line: &str) -> bool {
         .is_some_and(|rest| !rest.contains(DIRECTIVE_PREFIX))
 }
 
-/// Lists the lines that hold a directive. One in a string counts too, since a rule may look for
-/// its own marks in the plain text.
+/// Lists the lines that contain a directive.
+///
+/// Matches inside strings are included, because a rule may search the raw text for its own markers.
 fn find_directives<'t>(path: &str, text: &'t str) -> BTreeSet<Directive<'t>> {
     let spans = find_comments(path, text);
     let comments = Comments::new(text, &spans);

@@ -1,4 +1,7 @@
-//! Confines what a third party's component says about itself.
+//! Sanitizes and restricts the metadata that a third-party component declares about itself.
+//!
+//! The catalog calls [`confine`] when it loads a component, before any of its names, summaries or
+//! help pages can be printed.
 
 use super::{Trust, sanitize};
 use crate::lift::Identities;
@@ -6,10 +9,14 @@ use crate::rules::Declarations;
 use crate::rules::wit::catalog::{Description, Interest};
 use crate::rules::wit::knowledge::UpgradeSubject;
 
+/// The maximum length of a name or summary, in characters.
 pub const LONGEST_SUMMARY: usize = 300;
 
-/// Makes a third party's words safe to print, and keeps it from excusing updates to the types of
-/// another component. `known` has the types of the components so far.
+/// Sanitizes all text in a third party's declarations so that it is safe to print.
+///
+/// Also removes an untrusted component's expected updates for the resource types in `known`, which
+/// earlier components declared. Otherwise it could make unwanted plan changes to those types look
+/// expected.
 pub fn confine(declarations: &mut Declarations, trust: Trust, known: &Identities) {
     for line in one_line_texts(declarations) {
         *line = sanitize(line, LONGEST_SUMMARY);

@@ -1,4 +1,8 @@
-//! Finds the edits whose effect a reader of the diff would not see. No rule has a use for them.
+//! Detects edits whose effect is not visible in a diff.
+//!
+//! There are two kinds: adding control characters that can hide text, and creating a `.tofu` file
+//! that makes OpenTofu ignore a `.tf` file. No legitimate rule needs either, so `third_party_patch`
+//! rejects them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +10,8 @@ use super::sanitize::hides_text;
 use crate::model::{MIGRATIONS_FILE, Model};
 use crate::workspace::path;
 
-/// Describes the first edit that hides text or a file, as the end of a sentence about the rule.
+/// Describes the first edit that hides text or shadows a file. The result completes a sentence
+/// whose subject is the rule.
 pub(super) fn find_hidden_effect(
     model: &Model,
     new_texts: &BTreeMap<String, String>,

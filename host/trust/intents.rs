@@ -1,4 +1,7 @@
-//! Finds what only an untrusted rule vouches for in an intent.
+//! Finds the claims in an untrusted rule's intents that regraft cannot verify.
+//!
+//! An *intent* is a high-level edit, such as changing a resource's type, for which the host writes
+//! the code. `third_party_patch` marks a patch unsafe if it relies on such a claim.
 //!
 //! The engine itself checks a `moved` block. Nothing checks that an import id names the right
 //! object, or that a data source of another type gives the same values.
@@ -8,7 +11,7 @@ use crate::model::{Address, ResourceStep};
 use crate::rules::wit::results::{Edit, Route};
 use crate::rules::{Catalog, Run};
 
-/// Returns the concern about an intent that the host cannot prove right.
+/// Returns a warning if an intent relies on a claim that the host cannot verify.
 pub(super) fn find_unproven_claim(run: &Run, edit: &Edit, directory: &str) -> Option<String> {
     match edit {
         Edit::Retype(retype) => check_new_type(
@@ -30,7 +33,8 @@ pub(super) fn find_unproven_claim(run: &Run, edit: &Edit, directory: &str) -> Op
     }
 }
 
-/// Returns the concern about taking the object at `old_address` to `new_type` by this route.
+/// Returns a warning if changing `old_address` to `new_type` relies on an unverified import id or
+/// data source.
 fn check_new_type(
     run: &Run,
     directory: &str,

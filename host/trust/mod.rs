@@ -1,7 +1,8 @@
-//! Decides how far a rule is believed, and what it may see.
+//! Restricts what third-party rules can read, print and change.
 //!
-//! The sandbox keeps a rule from the machine. This folder keeps a third party's rule from secrets,
-//! from the terminal, and from calling a patch safe that the host cannot show to be.
+//! The WebAssembly sandbox isolates a rule from the machine. This module adds the checks that a
+//! sandbox cannot make: it hides secret files, sanitizes text before it is printed, and marks a
+//! patch unsafe unless the host can verify it or the user trusts the rule.
 
 mod comments;
 pub(crate) mod description;
@@ -22,13 +23,13 @@ pub(crate) use sanitize::sanitize;
 pub(crate) use secret_files::may_hold_secrets;
 pub(crate) use third_party_patch::{check_combined_edits, check_third_party_patch};
 
-/// Who wrote a component, and whether the user vouches for them.
+/// The level of trust in a component, based on its origin and the user's configuration.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trust {
     /// Ships with regraft.
     BuiltIn,
-    /// A third party's, with `trust = true`.
+    /// A third-party component that is configured with `trust = true`.
     Trusted,
-    /// A third party's, which nobody vouches for.
+    /// Any other third-party component.
     Untrusted,
 }

@@ -1,4 +1,8 @@
-//! Checks what a component returned, before anything else reads it.
+//! Validates the *outcome* of a component: the findings, import notes and uninspected files that it
+//! returns.
+//!
+//! `Run` calls [`validate`] after each check, so the rest of regraft can assume that rule ids and
+//! paths exist, and that third-party text is safe to print.
 
 use anyhow::{Result, ensure};
 
@@ -9,11 +13,13 @@ use crate::rules::{ComponentId, View};
 use crate::syntax::Span;
 use crate::workspace::File;
 
-/// These bind a third party, for each directory.
+/// The maximum number of findings that a third-party component may report per directory.
 const MOST_FINDINGS: usize = 10_000;
+/// The maximum length of a third-party message, in characters.
 const LONGEST_MESSAGE: usize = 2_000;
 
-/// Refuses an outcome that names unknown rules or places. A third party's is made safe to show.
+/// Rejects an outcome that refers to unknown rules or locations, and sanitizes third-party
+/// outcomes.
 pub fn validate(view: &View, component: ComponentId, outcome: &mut Outcome) -> Result<()> {
     let component = &view.catalog[component];
     let trust = component.trust;
@@ -50,13 +56,14 @@ pub fn validate(view: &View, component: ComponentId, outcome: &mut Outcome) -> R
     }
     if trust == Trust::Untrusted {
         for note in &mut outcome.import_notes {
-            question_excused_updates(note, &component.description.name);
+            warn_about_expected_updates(note, &component.description.name);
         }
     }
     Ok(())
 }
 
-/// Marks every patch unsafe, since it may rest on a table of this untrusted component.
+/// Marks every patch unsafe, because the rule read a data table from the untrusted component
+/// `table_owner`.
 pub fn mark_patches_unsafe(outcome: &mut Outcome, table_owner: &str) {
     for finding in &mut outcome.findings {
         if let Fix::Patch(patch) = &mut finding.fix {
@@ -90,7 +97,9 @@ fn sanitize_outcome(outcome: &mut Outcome) -> Result<()> {
     Ok(())
 }
 
-/// A report quotes the lines of a finding. An empty span points at none.
+/// Removes the line range from findings in files that may contain secrets.
+///
+/// Reports quote the lines that a finding points at, which would leak their content.
 fn hide_private_lines(view: &View, findings: &mut [Finding]) {
     for finding in findings {
         let location = &mut finding.location;
@@ -102,8 +111,11 @@ fn hide_private_lines(view: &View, findings: &mut [Finding]) {
     }
 }
 
-/// `verify` passes the updates that a note foretells, whichever component's patch makes the import.
-fn question_excused_updates(note: &mut ImportNote, author: &str) {
+/// Adds a warning to an import note that declares updates as expected.
+///
+/// `verify` accepts those updates whichever component's patch performs the import, so an untrusted
+/// rule must not declare them unnoticed.
+fn warn_about_expected_updates(note: &mut ImportNote, author: &str) {
     if note.updates.is_empty() && note.possible_updates.is_empty() {
         return;
     }
@@ -116,7 +128,7 @@ fn question_excused_updates(note: &mut ImportNote, author: &str) {
     });
 }
 
-/// Checks that a place lies in a file of the head or the base, on which this rule may report.
+/// Checks that a location is in a file of the head or base revision that the rule may report on.
 fn check_place(view: &View, place: &Place, trust: Trust) -> Result<()> {
     let Place { path, span } = place;
     let in_base = view.base.as_ref().and_then(|base| base.tree.get(path));
@@ -150,7 +162,10 @@ fn check_place(view: &View, place: &Place, trust: Trust) -> Result<()> {
     Ok(())
 }
 
-/// A rule is given the references in code that git ignores, so it may report on those files.
+/// Returns whether a rule is forbidden to report on a file.
+///
+/// Private files are forbidden, except for Terraform code that is not reached through a link. Rules
+/// receive the references in git-ignored code, so they may report on it.
 fn is_hidden(path: &str, file: &File) -> bool {
     let is_code = Role::from_path(path).is_some_and(|role| role != Role::Values);
     may_hold_secrets(path, file) && !(is_code && file.path == path)
@@ -189,7 +204,7 @@ fn note_texts(note: &mut ImportNote) -> Vec<&mut String> {
 
 #[cfg(test)]
 mod tests {
-    use super::{ImportNote, question_excused_updates};
+    use super::{ImportNote, warn_about_expected_updates};
 
     fn concern_about(updates: &[&str], possible_updates: &[&str]) -> String {
         let mut note = ImportNote {
@@ -201,7 +216,7 @@ mod tests {
             possible_updates: possible_updates.iter().map(ToString::to_string).collect(),
             altered: Vec::new(),
         };
-        question_excused_updates(&mut note, "acme");
+        warn_about_expected_updates(&mut note, "acme");
         note.doubt.unwrap_or_default()
     }
 

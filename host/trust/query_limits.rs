@@ -1,6 +1,7 @@
-//! Bounds the questions of a third party.
+//! Limits the size of the requests that a third-party rule makes to the host.
 //!
-//! The host's work on a question lies outside the rule's own memory limit.
+//! Host functions run outside the sandbox, so the rule's memory limit does not cover them.
+//! `rules::api` checks these limits before it parses, searches or edits text.
 
 use crate::rules::wit::syntax::{YamlChange, YamlEdit};
 use crate::syntax::yaml;
@@ -10,30 +11,35 @@ const MOST_EXPRESSIONS: usize = 500;
 const MOST_SEARCH_BYTES: usize = 1 << 20;
 const LONGEST_TEXT: usize = 4 << 20;
 const MOST_YAML_EDITS: usize = 10_000;
-/// The text is parsed again for each of these.
+/// The maximum number of HCL edits per request. It is lower than for YAML because each edit
+/// reparses the text.
 const MOST_HCL_EDITS: usize = 1_000;
 const DEEPEST_PATH: usize = 100;
 
-/// Each check gives a clause about the question as its error.
+/// Whether size limits apply to a rule's requests.
+///
+/// Each `check_*` method returns its error as a clause, such as "it is larger than 4 MiB".
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum QueryLimits {
-    /// For a built-in rule.
+    /// No limits, for built-in rules.
     None,
     Bounded,
 }
 
-/// How much an edit of a text asks for.
+/// The size of a request to edit a text.
 pub struct EditSize {
-    /// Those of the text and of all new values.
+    /// The combined length of the text and all new values.
     pub bytes: usize,
     pub edits: usize,
-    /// The steps of the longest path.
+    /// The number of steps in the longest path.
     pub depth: usize,
 }
 
 impl QueryLimits {
-    /// Tells whether an expression is worked out. A longer one is the code's doing, and not the
-    /// rule's, so it only comes to `unknown`.
+    /// Returns whether an expression is short enough to evaluate.
+    ///
+    /// A longer one comes from the user's code and is not the rule's fault, so it evaluates to
+    /// `unknown` instead of stopping the rule.
     pub fn takes_expression(self, source: &str) -> bool {
         self == Self::None || source.len() <= LONGEST_EXPRESSION
     }
@@ -71,7 +77,7 @@ impl QueryLimits {
         };
         self.check_size(&size, MOST_YAML_EDITS)?;
 
-        // A few bytes of aliases can stand for a million nodes.
+        // Reject aliases, since a few bytes of them can expand to millions of nodes.
         if self == Self::Bounded && edits.iter().any(|edit| has_alias(new_value(edit))) {
             return Err("an edit's value holds an alias".to_owned());
         }
@@ -115,6 +121,8 @@ fn has_alias(text: &str) -> bool {
         return false;
     }
     let documents = yaml::parse(text).unwrap_or_default();
-    let mut nodes = documents.iter().flatten();
-    nodes.any(|node| matches!(node.kind, yaml::NodeKind::Alias(_)))
+    documents
+        .iter()
+        .flatten()
+        .any(|node| matches!(node.kind, yaml::NodeKind::Alias(_)))
 }

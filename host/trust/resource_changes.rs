@@ -1,7 +1,8 @@
-//! Finds the edits of an untrusted rule that may change a resource.
+//! Finds the edits of an untrusted rule that may change a resource, so that `third_party_patch` can
+//! mark the patch unsafe.
 //!
-//! Every edit counts, except one to the layout, to a plain comment, to a description, or to a
-//! Markdown file that no code reads.
+//! The check is conservative. Only changes to formatting, ordinary comments, variable and output
+//! descriptions, and Markdown files that no code reads are considered harmless.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,7 @@ use super::third_party_patch::FileConcern;
 use crate::model::{Model, Role};
 use crate::workspace::path;
 
-/// The values that can reach no resource.
+/// The paths of the values that cannot affect any resource.
 const HARMLESS_VALUES: [&str; 2] = ["variable.*.description", "output.*.description"];
 
 /// Finds the first file whose new text may change a resource.
@@ -27,7 +28,8 @@ pub(super) fn find_resource_change(
     None
 }
 
-/// Says how a file's new text may change a resource, as the end of a sentence about the rule.
+/// Describes how a file's new text may change a resource, or returns `None` if it cannot. The
+/// result completes a sentence whose subject is the rule.
 fn describe_change(model: &Model, file: &str, new_text: &str) -> Option<String> {
     if let Some(diff) = FileDiff::parse(model, file, new_text) {
         return describe_code_change(model, file, new_text, &diff);
@@ -41,6 +43,7 @@ fn describe_change(model: &Model, file: &str, new_text: &str) -> Option<String> 
     Some(describe_edit(file))
 }
 
+/// Describes the first change to a Terraform file that is not known to be harmless.
 fn describe_code_change(
     model: &Model,
     file: &str,
@@ -70,7 +73,8 @@ fn describe_edit(subject: &str) -> String {
 
 /// Finds a Terraform file that may read this Markdown file, as with `file` or `fileset`.
 ///
-/// That is one with a string that ends in the file's name, in `*.md` or in `${...}.md`.
+/// A file matches if it contains a string that ends in the Markdown file's name, `*.md` or
+/// `${...}.md`.
 fn find_markdown_reader<'m>(model: &'m Model, markdown_file: &str) -> Option<&'m str> {
     let own_name = format!("{}\"", path::name(markdown_file));
     let endings = [own_name.as_str(), "*.md\"", "}.md\""];
@@ -85,8 +89,10 @@ fn find_markdown_reader<'m>(model: &'m Model, markdown_file: &str) -> Option<&'m
             continue;
         }
         for ending in endings {
-            let mut found = text.match_indices(ending);
-            if found.any(|(offset, _)| !file.comments().contains(offset)) {
+            if text
+                .match_indices(ending)
+                .any(|(offset, _)| !file.comments().contains(offset))
+            {
                 return Some(path);
             }
         }

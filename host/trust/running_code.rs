@@ -1,10 +1,12 @@
-//! Finds the edits of a third party that add code that runs, or that choose which code runs.
+//! Finds third-party edits that add executable code or change which code runs, such as a new
+//! provisioner or module source.
 //!
-//! Reading the plan is no protection from these, since `init` or `plan` may already run them.
+//! Reviewing the plan is no protection, because `init` or `plan` may already run that code.
+//! `third_party_patch` therefore marks such patches unsafe even for trusted rules.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::semantic_diff::{FileDiff, Statement, surplus};
+use super::semantic_diff::{FileDiff, Statement, subtract_statements};
 use super::third_party_patch::FileConcern;
 use crate::model::{Address, Model, Module};
 use crate::rules::{Catalog, Run};
@@ -12,7 +14,8 @@ use crate::syntax::Body;
 use crate::syntax::yaml::{Cursor, Document};
 use crate::workspace::path;
 
-/// What the language itself runs or fetches. Components add what their providers run.
+/// The paths at which Terraform itself runs or downloads code. Components declare more for their
+/// providers.
 const RUNS_CODE: [&str; 7] = [
     "resource.*.provisioner",
     "resource.*.connection",
@@ -23,8 +26,8 @@ const RUNS_CODE: [&str; 7] = [
     "module.*.source",
 ];
 
-/// The settings whose removal counts too. Without one of them the engine takes a default: the
-/// newest release, another publisher, or an empty state.
+/// The settings that select code or state, so that removing one is also a risk. Terraform would
+/// fall back to the newest release, another publisher or an empty state.
 const CHOOSES_CODE: [&str; 5] = [
     "module.*.version",
     "terraform.required_providers.*.source",
@@ -33,7 +36,7 @@ const CHOOSES_CODE: [&str; 5] = [
     "terraform.encryption",
 ];
 
-/// The keys with which a manifest names something to run.
+/// The YAML keys that specify something to execute.
 const RUNS_CODE_IN_YAML: [&str; 6] = ["image", "package", "command", "args", "script", "run"];
 
 /// Finds the first file whose new text adds or changes code that runs.
@@ -49,7 +52,8 @@ pub(super) fn find_running_code(
     None
 }
 
-/// Says how a file's new text changes what runs, as the end of a sentence about the rule.
+/// Describes how a file's new text changes the code that runs. The result completes a sentence
+/// whose subject is the rule.
 fn check_file(run: &Run, file: &str, new_text: &str) -> Option<String> {
     let model = &*run.view.model;
     if file.ends_with(".md") {
@@ -134,15 +138,17 @@ fn named_providers(module: &Module, body: &Body) -> BTreeSet<String> {
 fn find_added_code<'d>(catalog: &Catalog, diff: &'d FileDiff) -> Option<&'d Statement> {
     let old_code = statements_that_run(catalog, &diff.old_statements);
     let new_code = statements_that_run(catalog, &diff.new_statements);
-    let added = *surplus(&new_code, &old_code).first()?;
+    let added = *subtract_statements(&new_code, &old_code).first()?;
 
-    // The comparison left out which resource holds the statement, and the message needs that.
+    // Look up the original statement, because the message needs the resource address that the
+    // comparison ignored.
     diff.new_statements
         .iter()
         .find(|statement| statement.without_resource_type() == *added)
 }
 
-/// Returns the statements that run or choose code, in a form that a retype does not change.
+/// Returns the statements that run or select code, with resource types removed so that changing a
+/// type is not a difference.
 fn statements_that_run(catalog: &Catalog, statements: &[Statement]) -> Vec<Statement> {
     let mut running = Vec::new();
     for statement in statements {
@@ -158,6 +164,8 @@ fn statements_that_run(catalog: &Catalog, statements: &[Statement]) -> Vec<State
     running
 }
 
+/// Describes a YAML edit that adds or changes something executable, or whose result cannot be
+/// parsed.
 fn check_manifest(model: &Model, file: &str, new_text: &str) -> Option<String> {
     let Some(new_commands) = manifest_commands(file, new_text) else {
         return Some(format!(
@@ -198,6 +206,9 @@ fn manifest_commands(file: &str, text: &str) -> Option<BTreeSet<Vec<String>>> {
 
 /// Collects the scalars at and below a node.
 fn scalars_under(node: Cursor) -> Vec<String> {
-    let scalars = node.descendants().into_iter().filter_map(Cursor::text);
-    scalars.map(str::to_owned).collect()
+    node.descendants()
+        .into_iter()
+        .filter_map(Cursor::text)
+        .map(str::to_owned)
+        .collect()
 }

@@ -1,6 +1,7 @@
-//! Makes a third party's words safe to print.
+//! Sanitizes text from third-party rules before it is printed.
 //!
-//! They reach terminals and the logs of CI runners, both of which act on some text.
+//! Terminals interpret escape sequences, and CI runners interpret commands such as `::error::` in
+//! their logs. A rule must not be able to trigger either.
 
 /// Returns the text as one line, with no control character and no command for a CI runner.
 ///
@@ -19,14 +20,16 @@ pub fn sanitize(text: &str, longest: usize) -> String {
         });
     }
 
-    // Runners take `::` for a command at the start of a line, and the other two anywhere in it.
+    // Break up CI commands. Runners recognize `::` at the start of a line, and `##[` and `##vso[`
+    // anywhere.
     if line.trim_start().starts_with("::") {
         line = line.replacen("::", ": :", 1);
     }
     line.replace("##[", "## [").replace("##vso[", "## vso[")
 }
 
-/// Returns whether a character is a control character, or one that reorders what is shown.
+/// Returns whether a character is a control character or a Unicode bidirectional embedding,
+/// override or isolate.
 pub(super) fn hides_text(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

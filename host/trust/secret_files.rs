@@ -1,9 +1,13 @@
-//! Recognises the files in which secrets live. No pattern of a rule opens them to it.
+//! Detects files that may contain secrets, such as state, plans, variable files and git-ignored
+//! files.
+//!
+//! The file access checks in `rules` use this to hide such files, even if a rule's glob matches
+//! them.
 
 use crate::syntax::without_bom;
 use crate::workspace::{File, path};
 
-/// The folders that hold credentials, states or caches.
+/// The folders that contain credentials, state or caches.
 const PRIVATE_FOLDERS: [&str; 4] = [
     ".git",
     ".terraform",
@@ -11,10 +15,10 @@ const PRIVATE_FOLDERS: [&str; 4] = [
     "terraform.tfstate.d",
 ];
 
-/// The words that mark a file as private, wherever they stand between the dots of its name.
+/// The words that mark a file as private if they are any dot-separated part of its name.
 const PRIVATE_WORDS: [&str; 5] = ["tfstate", "tfplan", "tfvars", "tofuvars", "tfbackend"];
 
-/// Returns whether a file may hold secrets, to judge by git, by its name and by its content.
+/// Returns whether a file may contain secrets, based on its git status, name and content.
 ///
 /// `seen_as` is the path by which the file was reached, which differs for a link.
 pub fn may_hold_secrets(seen_as: &str, file: &File) -> bool {
@@ -24,6 +28,7 @@ pub fn may_hold_secrets(seen_as: &str, file: &File) -> bool {
         || is_state_or_plan(file)
 }
 
+/// Returns whether a path looks private, like `prod.env`, `plan.out` or `a.tfstate.backup`.
 fn has_private_name(file: &str) -> bool {
     let file = file.to_lowercase();
     for segment in file.split('/') {
@@ -34,7 +39,7 @@ fn has_private_name(file: &str) -> bool {
 
     let words: Vec<&str> = path::name(&file).split('.').collect();
     match words.as_slice() {
-        // Code is no secret, whatever it is called.
+        // Terraform code is not private, even with a name such as `tfstate.tf`.
         [.., "tf" | "tofu"] | [.., "tf" | "tofu", "json"] => false,
         [.., "env" | "plan"] | [.., "plan", "out" | "txt" | "json"] => true,
         _ => words.iter().any(|word| PRIVATE_WORDS.contains(word)),

@@ -1,4 +1,5 @@
-//! Compares what two versions of a Terraform file say, apart from their layout and comments.
+//! Compares two versions of a Terraform file, ignoring formatting and comments. `running_code` and
+//! `resource_changes` use this to see what a third-party patch changes.
 //!
 //! A file is flattened into statements, one for each block and each value. For example,
 //! `resource "a" "b" { tags = { x = 1 } }` has the statements `resource.a.tags.x`,
@@ -16,18 +17,18 @@ pub(super) struct FileDiff {
     pub new_body: Body,
 }
 
-/// One block, or one value.
+/// One block or value of a flattened file, identified by its path.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Statement {
     /// The top-level block's kind and first label, and then the names down to here, as in
     /// `resource.TYPE.lifecycle`.
     path: Vec<String>,
-    /// What the path leaves out: the other labels, and the position of each nested block among
-    /// those of its kind.
+    /// The details that distinguish statements with the same path: the remaining labels, and each
+    /// nested block's position among those of its kind.
     qualifiers: Vec<String>,
-    /// The value as it is written. Empty for a block or an object.
+    /// The source text of the value. Empty for a block or an object.
     value: String,
-    /// The top-level block, as a message names it.
+    /// The address of the enclosing top-level block, formatted for messages.
     pub holder: String,
 }
 
@@ -55,19 +56,22 @@ impl FileDiff {
 
     /// Returns the statements that only the new version has.
     pub(super) fn added(&self) -> Vec<&Statement> {
-        surplus(&self.new_statements, &self.old_statements)
+        subtract_statements(&self.new_statements, &self.old_statements)
     }
 
     /// Returns the statements that only the old version has.
     pub(super) fn removed(&self) -> Vec<&Statement> {
-        surplus(&self.old_statements, &self.new_statements)
+        subtract_statements(&self.old_statements, &self.new_statements)
     }
 }
 
 impl Statement {
-    /// Returns a copy that is equal before and after its resource is retyped.
+    /// Returns a copy without the resource type, so that it compares equal after the type is
+    /// changed.
     pub(super) fn without_resource_type(&self) -> Self {
         let mut copy = self.clone();
+        // Match `resource.TYPE.NAME...`: a statement inside a resource, not the resource block
+        // itself.
         if let [kind, resource_type, _, ..] = copy.path.as_mut_slice()
             && kind == "resource"
         {
@@ -77,7 +81,8 @@ impl Statement {
         copy
     }
 
-    /// Returns whether it lies at or below a dotted path, in which `*` is any one name.
+    /// Returns whether the statement is at or below a dotted path, in which `*` matches any one
+    /// name.
     pub(super) fn is_under(&self, pattern: &str) -> bool {
         let mut names = self.path.iter();
         for wanted in pattern.split('.') {
@@ -96,8 +101,12 @@ impl Statement {
     }
 }
 
-/// Returns the statements that are left after each of `others` has cancelled one that equals it.
-pub(super) fn surplus<'s>(statements: &'s [Statement], others: &[Statement]) -> Vec<&'s Statement> {
+/// Returns the multiset difference of `statements` and `others`: `[a, a, b]` minus `[a]` is
+/// `[a, b]`.
+pub(super) fn subtract_statements<'s>(
+    statements: &'s [Statement],
+    others: &[Statement],
+) -> Vec<&'s Statement> {
     let mut counts: HashMap<&Statement, usize> = HashMap::new();
     for other in others {
         *counts.entry(other).or_default() += 1;
@@ -158,13 +167,16 @@ struct Flattener<'t> {
 }
 
 impl Flattener<'_> {
-    /// Adds the statements in a block's body, and then `own`, the statement of the block itself.
-    fn add_block(&mut self, own: Statement, body: &Body) {
+    /// Adds the statements in a block's body, followed by the statement for the block itself.
+    fn add_block(&mut self, statement: Statement, body: &Body) {
         for attribute in &body.attributes {
-            self.add_value(&own, &attribute.name, &attribute.value);
+            self.add_value(&statement, &attribute.name, &attribute.value);
         }
 
-        let is_dynamic = own.qualifiers.last().is_some_and(|kind| kind == "dynamic");
+        let is_dynamic = statement
+            .qualifiers
+            .last()
+            .is_some_and(|kind| kind == "dynamic");
         let mut positions: HashMap<&str, usize> = HashMap::new();
         for block in &body.blocks {
             let name = if block.kind == "dynamic" {
@@ -174,8 +186,9 @@ impl Flattener<'_> {
             };
             let position = positions.entry(name).or_default();
 
-            let mut nested = own.clone();
-            // The `content` of a dynamic block stands for the block itself.
+            let mut nested = statement.clone();
+            // Add no path segment for the `content` of a dynamic block, since it represents the
+            // block itself.
             if !(is_dynamic && block.kind == "content") {
                 nested.path.push(name.to_owned());
             }
@@ -187,19 +200,19 @@ impl Flattener<'_> {
             self.add_block(nested, &block.body);
         }
 
-        self.statements.push(own);
+        self.statements.push(statement);
     }
 
     /// Adds the statement of an argument or of an object's entry.
     fn add_value(&mut self, parent: &Statement, name: &str, value: &Expr) {
-        let mut own = parent.clone();
-        own.path.push(name.to_owned());
+        let mut statement = parent.clone();
+        statement.path.push(name.to_owned());
 
         match value.kind() {
-            ExprKind::Object(entries) => self.add_entries(&own, entries),
-            _ => own.value = self.source_text(value),
+            ExprKind::Object(entries) => self.add_entries(&statement, entries),
+            _ => statement.value = self.source_text(value),
         }
-        self.statements.push(own);
+        self.statements.push(statement);
     }
 
     fn add_entries(&mut self, object: &Statement, entries: &[(Expr, Expr)]) {
@@ -209,7 +222,8 @@ impl Flattener<'_> {
                 None => format!("({})", self.source_text(key)),
             };
 
-            // Of two equal keys the last one counts, so order matters where they may be equal.
+            // Record the position of keys that may be duplicates. The last duplicate takes
+            // precedence, so reordering them is a change.
             let may_repeat = entries[..position]
                 .iter()
                 .any(|(other, _)| may_equal(other, &name));

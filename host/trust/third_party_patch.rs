@@ -1,8 +1,9 @@
-//! Decides how far a third party's word on its own patch is taken.
+//! Decides whether a third-party rule's patch is accepted, marked unsafe or rejected.
 //!
-//! The host cannot know which arguments force a replacement, or what feeds them. So it lists what
-//! cannot reach a resource, and marks all else unsafe unless the user trusts the rule. A patch
-//! that adds code that runs is unsafe even then, and some edits are refused outright.
+//! The host cannot know which arguments force a replacement, or which values feed into them. It
+//! therefore allows a short list of harmless edits, and marks all others unsafe unless the user
+//! trusts the rule. A patch that adds executable code is unsafe even then, and edits to CI or tool
+//! configuration are rejected.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,7 @@ use super::hidden_effects::find_hidden_effect;
 use super::intents::find_unproven_claim;
 use super::resource_changes::find_resource_change;
 use super::running_code::find_running_code;
-use super::tool_files::steers_a_tool;
+use super::tool_files::is_tool_config;
 use crate::model::Model;
 use crate::patch::{EditSet, Objection, Refusal, ThirdPartySplice, add_text_edit, render};
 use crate::report::Safety;
@@ -25,7 +26,7 @@ const HOW_TO_TRUST: &str =
 /// A reason why a person must judge a third party's edit to a file.
 pub(super) struct FileConcern {
     pub file: String,
-    /// A whole sentence.
+    /// The explanation for the user, as a complete sentence.
     pub message: String,
 }
 
@@ -39,9 +40,11 @@ impl FileConcern {
     }
 }
 
-/// Refuses what no third party may do, and marks the patch unsafe where its word is not enough.
+/// Rejects a third-party patch that makes forbidden edits, and marks it unsafe if it cannot be
+/// verified.
 ///
-/// `edit_set` holds the expansion of `edits`. The patch of a built-in rule passes as it is.
+/// `edit_set` contains the text changes that `edits` expand to. Patches from built-in rules are not
+/// checked.
 pub(crate) fn check_third_party_patch(
     run: &Run,
     edits: &[Edit],
@@ -55,7 +58,8 @@ pub(crate) fn check_third_party_patch(
         return Ok(());
     }
 
-    // The host writes the text of an intent, so only the text edits are the rule's own.
+    // Collect the text edits that the rule wrote itself. The text for intents (high-level edits)
+    // comes from the host.
     let mut own_edits = EditSet::new(&edit_set.rule, Safety::Safe, directory);
     for edit in edits {
         add_text_edit(run, edit, component, directory, &mut own_edits)?;
@@ -67,7 +71,7 @@ pub(crate) fn check_third_party_patch(
         return Err(Refusal::rule_error(&mistake));
     }
 
-    // These two hold even for a rule that the user trusts.
+    // The next two checks apply even to trusted rules.
     if let Some(concern) = find_running_code(run, &render_alone(model, edit_set)?) {
         edit_set.mark_unsafe(format!("{} Read it before any plan.", concern.message));
     }
@@ -87,7 +91,8 @@ pub(crate) fn check_third_party_patch(
         edit_set.safety = edit_set.safety.max(Safety::State);
     }
 
-    // The guard needs these, to check them together with those of other findings.
+    // Record the rule's own edits, so that `check_combined_edits` can check them with those of
+    // other findings.
     for splice in own_edits.splices {
         edit_set
             .third_party_splices
@@ -96,27 +101,27 @@ pub(crate) fn check_third_party_patch(
     Ok(())
 }
 
-/// Objects to third parties' edits that are harmless alone, but not together.
+/// Detects third-party edits that are harmless individually but not in combination.
 ///
 /// For example, one edit ends a comment early, and another puts code into it.
 pub(crate) fn check_combined_edits(run: &Run, edit_sets: &[&EditSet]) -> Option<Objection> {
     let model = &*run.view.model;
 
-    let mut believed = Vec::new();
+    let mut accepted_sets = Vec::new();
     for edit_set in edit_sets {
         if edit_set.safety != Safety::Unsafe && !edit_set.third_party_splices.is_empty() {
-            believed.push(*edit_set);
+            accepted_sets.push(*edit_set);
         }
     }
-    if believed.len() < 2 {
+    if accepted_sets.len() < 2 {
         return None;
     }
 
-    let all_texts = render_together(model, &believed, &[Trust::Trusted, Trust::Untrusted])?;
+    let all_texts = render_together(model, &accepted_sets, &[Trust::Trusted, Trust::Untrusted])?;
     let FileConcern { file, .. } = match find_running_code(run, &all_texts) {
         Some(concern) => concern,
         None => {
-            let untrusted_texts = render_together(model, &believed, &[Trust::Untrusted])?;
+            let untrusted_texts = render_together(model, &accepted_sets, &[Trust::Untrusted])?;
             find_resource_change(model, &untrusted_texts)?
         }
     };
@@ -131,7 +136,7 @@ fn refuse_tool_files(model: &Model, own_edits: &EditSet) -> Result<(), Refusal> 
     let created = own_edits.new_files.iter().map(|file| &file.path);
 
     for file in changed.chain(created) {
-        if steers_a_tool(model, file) {
+        if is_tool_config(model, file) {
             return Err(Refusal::rule_error(&format!(
                 "edits {file}, though it may change nothing in a workflow, a hidden file or \
                  {CONFIG_FILE} but an engine pin"
@@ -141,7 +146,7 @@ fn refuse_tool_files(model: &Model, own_edits: &EditSet) -> Result<(), Refusal> 
     Ok(())
 }
 
-/// Marks the patch unsafe for everything in it that only the rule vouches for.
+/// Marks the patch unsafe for each edit whose safety the host cannot verify.
 fn mark_unproven_edits(
     run: &Run,
     edits: &[Edit],
@@ -160,7 +165,8 @@ fn mark_unproven_edits(
     }
 }
 
-/// Finds a file of the directory that is kept from the rule, and that may use what the rule edits.
+/// Finds a file in the directory that the rule may not read, but that may refer to the code that it
+/// edits.
 fn find_code_hidden_from_rule<'r>(
     run: &'r Run,
     component: ComponentId,
@@ -187,7 +193,8 @@ fn find_code_hidden_from_rule<'r>(
     None
 }
 
-/// Renders one edit set. If its edits overlap, the rule is to blame.
+/// Applies one edit set and returns the new file contents. Overlapping edits are reported as a rule
+/// error.
 fn render_alone(model: &Model, edit_set: &EditSet) -> Result<BTreeMap<String, String>, Refusal> {
     render(model, &[edit_set])
         .map_err(|file| Refusal::rule_error(&format!("gave edits to {file} that overlap")))

@@ -1,6 +1,7 @@
-//! Recognises the files that steer a tool, which no third party's rule may edit.
+//! Detects CI pipelines and tool configuration, such as the settings of git, version managers and
+//! regraft itself.
 //!
-//! These are pipelines, and the settings of git, of version managers and of regraft itself.
+//! `third_party_patch` rejects a third-party rule's text edits to these files.
 
 use crate::model::{Model, Role};
 use crate::syntax::without_bom;
@@ -17,18 +18,18 @@ const PIPELINE_STEMS: [&str; 6] = [
     "jenkinsfile",
 ];
 
-/// The parts of a name that mark a pipeline file, wherever they stand.
+/// The substrings that mark a file name as a pipeline.
 const PIPELINE_NAME_PARTS: [&str; 2] = ["-pipelines", "gitlab-ci"];
 
 /// The top-level keys that mark a YAML file of any name as a pipeline.
 const PIPELINE_KEYS: [&str; 3] = ["jobs", "stages", "steps"];
 
-/// Returns whether a file is a pipeline, or holds the settings of a tool.
-pub(super) fn steers_a_tool(model: &Model, file: &str) -> bool {
+/// Returns whether a file is a CI pipeline or a tool's configuration.
+pub(super) fn is_tool_config(model: &Model, file: &str) -> bool {
     path::name(file).to_lowercase() == CONFIG_FILE
         || has_pipeline_name(file)
         || is_hidden_setting(file)
-        || holds_jobs(model, file)
+        || defines_jobs(model, file)
 }
 
 fn has_pipeline_name(file: &str) -> bool {
@@ -41,20 +42,21 @@ fn has_pipeline_name(file: &str) -> bool {
     PIPELINE_STEMS.contains(&stem) || PIPELINE_NAME_PARTS.iter().any(|part| name.contains(part))
 }
 
-/// Returns whether a file is hidden or lies in a hidden folder, and is not Terraform code.
+/// Returns whether a file is hidden or in a hidden folder, and is not Terraform code.
 fn is_hidden_setting(file: &str) -> bool {
     let is_hidden = file.split('/').any(|segment| segment.starts_with('.'));
     is_hidden && !Role::from_path(file).is_some_and(Role::is_code)
 }
 
-fn holds_jobs(model: &Model, file: &str) -> bool {
+/// Returns whether a YAML file has a top-level `jobs`, `stages` or `steps` key.
+fn defines_jobs(model: &Model, file: &str) -> bool {
     if !path::is_yaml(file) {
         return false;
     }
 
     let text = model.tree.text(file).unwrap_or_default();
     let Ok(documents) = Document::parse_all(file, text) else {
-        // A template is not YAML until it is rendered.
+        // Fall back to a line search, since a template is not valid YAML until it is rendered.
         return without_bom(text).lines().any(starts_with_pipeline_key);
     };
     documents.iter().any(has_pipeline_key)

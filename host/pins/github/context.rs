@@ -1,4 +1,7 @@
-//! Evaluates the `${{ }}` expressions of a GitHub workflow, as far as the file gives their values.
+//! Evaluates the `${{ }}` expressions of a GitHub workflow whose values are statically known.
+//!
+//! The workflow reader uses this to resolve versions and paths that come from `env`, `matrix` or
+//! `inputs`.
 
 use super::matrix::MatrixRow;
 use crate::model::Engine;
@@ -6,12 +9,12 @@ use crate::pins::shell::UNKNOWN_VALUE;
 use crate::pins::{Notation, Pin};
 use crate::syntax::yaml::Cursor;
 
-/// How often one expression is followed to another.
+/// The maximum number of references to follow from one expression.
 const MAX_DEPTH: usize = 4;
-/// A value of this many bytes is not put into a text, which could grow at each round.
+/// Values of this length or longer are not substituted, since a text could grow with every pass.
 const MAX_VALUE_LENGTH: usize = 500;
 
-/// What the expressions in one run of a job can read.
+/// The values that expressions can refer to in one run of a job.
 pub(super) struct JobContext<'d> {
     pub workflow: Cursor<'d>,
     pub job: Cursor<'d>,
@@ -19,7 +22,12 @@ pub(super) struct JobContext<'d> {
 }
 
 impl<'d> JobContext<'d> {
-    /// Reads a version. A value that is one `${{ }}` is followed to where the version is written.
+    /// Reads a version as a pin, following a `${{ }}` reference to the literal that defines it.
+    ///
+    /// ```yaml
+    /// env: { TF: 1.5.7 }                            # The pin points here.
+    /// with: { terraform_version: "${{ env.TF }}" }
+    /// ```
     pub fn read_pin(
         &self,
         mut version: Cursor<'d>,
@@ -39,13 +47,13 @@ impl<'d> JobContext<'d> {
             version = value;
         }
 
-        // Whoever starts the workflow may overrule the default of an input.
+        // An input's default is not binding, because whoever starts the workflow can override it.
         let mut pin = Pin::from_yaml(version, Some(engine), notation);
         pin.firm = !is_input_default || pin.allows_any_release();
         pin
     }
 
-    /// Replaces each `${{ }}` in a text by its value, or by a mark for a value that is not known.
+    /// Replaces each `${{ }}` in a text with its value, or with a placeholder if it is unknown.
     pub fn expand(&self, text: &str, step: Cursor<'d>) -> String {
         let mut text = text.to_owned();
         for _ in 0..MAX_DEPTH {
@@ -57,8 +65,10 @@ impl<'d> JobContext<'d> {
     /// Finds an environment variable in the step, the job or the workflow, in that order.
     pub fn find_variable(&self, name: &str, step: Option<Cursor<'d>>) -> Option<Cursor<'d>> {
         let scopes = [step, Some(self.job), Some(self.workflow)];
-        let mut scopes = scopes.into_iter().flatten();
-        scopes.find_map(|scope| scope.get("env")?.get(name))
+        scopes
+            .into_iter()
+            .flatten()
+            .find_map(|scope| scope.get("env")?.get(name))
     }
 
     /// Returns the folder in which a `run` step starts, as it is written.
@@ -84,12 +94,12 @@ impl<'d> JobContext<'d> {
         expanded
     }
 
-    /// Returns the text that an expression stands for in a script or a path, if that is certain.
+    /// Returns the text that an expression evaluates to, if it is statically known.
     fn text_value(&self, expression: &str, step: Cursor<'d>) -> Option<&'d str> {
         if expression == "github.workspace" {
             return Some("$GITHUB_WORKSPACE");
         }
-        // The default of an input says nothing certain about a directory.
+        // Treat inputs as unknown, since their defaults can be overridden.
         if is_input(expression) {
             return None;
         }
@@ -114,7 +124,7 @@ impl<'d> JobContext<'d> {
         }
     }
 
-    /// Finds a value of the matrix. What `include` adds comes later in the row, and wins.
+    /// Finds a matrix value. The last entry for a key is used, so that `include` takes precedence.
     fn find_matrix_value(&self, key: &str) -> Option<Cursor<'d>> {
         let entry = self.matrix_row.iter().rfind(|entry| entry.key == key)?;
         Some(entry.value)
@@ -126,7 +136,7 @@ impl<'d> JobContext<'d> {
     }
 }
 
-/// Returns what is inside the braces, if a value is one `${{ }}`.
+/// Returns the expression inside the braces, if the whole value is a single `${{ }}`.
 fn as_expression(node: Cursor<'_>) -> Option<&str> {
     let text = node.text()?.trim();
     Some(text.strip_prefix("${{")?.strip_suffix("}}")?.trim())

@@ -1,5 +1,8 @@
 //! Expands the matrix of a GitHub job into one row for each run of the job.
 //!
+//! The workflow reader processes a job once per row, since versions and directories may come from
+//! the matrix.
+//!
 //! ```text
 //! env: [dev, prod]
 //! include: [{ env: prod, version: 1.5.7 }, { env: test }]
@@ -36,7 +39,7 @@ pub(super) fn expand(matrix: Option<Cursor<'_>>) -> Vec<MatrixRow<'_>> {
 
     apply_includes(&mut rows, matrix.items_at("include"));
 
-    // A matrix with nothing but `include` has no run for the empty row.
+    // Remove the initial empty row, which is left over if the matrix only has `include`.
     if rows.len() > 1 {
         rows.retain(|row| !row.is_empty());
     }
@@ -60,23 +63,24 @@ fn add_axis<'d>(rows: &[MatrixRow<'d>], key: &'d str, values: &[Cursor<'d>]) -> 
     combined
 }
 
-/// Adds each entry of `include` to the rows that it fits, or as a row of its own if it fits none.
+/// Merges each `include` entry into the rows that it is compatible with, or else appends it as a
+/// new row.
 fn apply_includes<'d>(rows: &mut Vec<MatrixRow<'d>>, includes: Vec<Cursor<'d>>) {
-    // Whether an entry fits does not depend on what earlier entries have added.
+    // Compare against the original rows, so that earlier entries do not affect later matches.
     let original_rows = rows.clone();
 
     for include in includes.into_iter().take(MAX_ROWS) {
         let include = include.entries();
 
-        let mut fits_any = false;
+        let mut was_merged = false;
         for (row, original) in rows.iter_mut().zip(&original_rows) {
-            if fits(original, &include) {
+            if is_compatible(original, &include) {
                 row.extend(&include);
-                fits_any = true;
+                was_merged = true;
             }
         }
 
-        if !fits_any {
+        if !was_merged {
             rows.push(include);
         }
     }
@@ -84,12 +88,14 @@ fn apply_includes<'d>(rows: &mut Vec<MatrixRow<'d>>, includes: Vec<Cursor<'d>>) 
 
 /// Returns whether a row has all the values of an entry of `exclude`.
 fn is_excluded(row: &MatrixRow, exclusion: &MatrixRow) -> bool {
-    let mut entries = exclusion.iter();
-    entries.all(|entry| has_same_value(row, exclusion, entry.key))
+    exclusion
+        .iter()
+        .all(|entry| has_same_value(row, exclusion, entry.key))
 }
 
-/// Returns whether an entry of `include` would change none of the values of a row.
-fn fits(row: &MatrixRow, include: &MatrixRow) -> bool {
+/// Returns whether an `include` entry can be merged into a non-empty row without changing any of
+/// its values.
+fn is_compatible(row: &MatrixRow, include: &MatrixRow) -> bool {
     for entry in include {
         if find_value(row, entry.key).is_some() && !has_same_value(row, include, entry.key) {
             return false;

@@ -1,7 +1,8 @@
-//! Reads the pins of GitHub workflows.
+//! Reads the pins (Terraform or OpenTofu version settings) in GitHub workflows, on behalf of
+//! `collect`.
 //!
-//! A setup step governs the directories in which the later steps of its job run the engine. Here
-//! 1.5.7 governs `envs/prod`:
+//! The version of a setup step applies to the directories in which later steps of the same job run
+//! the engine. Here 1.5.7 applies to `envs/prod`:
 //!
 //! ```yaml
 //! - uses: hashicorp/setup-terraform@v3
@@ -26,8 +27,10 @@ use crate::syntax::yaml::Cursor;
 use crate::workspace::path;
 use context::JobContext;
 
-/// Adds the pins of a workflow to `found`, and the places of those that a step uses to
-/// `understood`.
+/// Adds the pins of a workflow to `found`.
+///
+/// The locations of pins that a step uses are added to `understood`, so that the plain-text search
+/// does not count them again.
 pub(super) fn read_pins(
     model: &Model,
     workflow: Cursor,
@@ -53,11 +56,11 @@ pub(super) fn read_pins(
     }
 }
 
-/// Goes through the steps of one run of a job.
+/// Walks the steps of one job for one matrix row, tracking the installed engines.
 struct JobReader<'a, 'd> {
     model: &'a Model,
     context: JobContext<'d>,
-    /// The folder of the runner's workspace that holds this repository, if that is known.
+    /// The folder of the runner's workspace in which this repository is checked out, if known.
     checkout: Option<String>,
     /// The engines that are installed so far.
     installed: InstalledEngines,
@@ -102,6 +105,7 @@ impl<'d> JobReader<'_, 'd> {
         }
     }
 
+    /// Records where an `actions/checkout` step puts this repository.
     fn read_checkout(&mut self, step: Cursor<'d>) {
         let folder = step.text_at(CHECKOUT_ACTION.directory).unwrap_or(".");
 
@@ -125,7 +129,7 @@ impl<'d> JobReader<'_, 'd> {
         }
     }
 
-    /// Reads the version that a setup step installs. Without one, the pin is open.
+    /// Reads the version that a setup step installs. If it specifies none, any release is allowed.
     fn setup_pin(&self, step: Cursor<'d>, action: &SetupAction) -> Option<Pin> {
         let engine = action.version.engine;
         if let Some(pin) = self.version_file_pin(step, action) {
@@ -156,6 +160,7 @@ impl<'d> JobReader<'_, 'd> {
         Some(Pin::parse(Some(engine), Notation::Npm, version, place))
     }
 
+    /// Links the versions of a Terragrunt action step to the directory in which that step runs.
     fn read_terragrunt_action(&mut self, step: Cursor<'d>) {
         let folder = step.text_at(TERRAGRUNT_ACTION.directory).unwrap_or(".");
         let arguments = step.text_at(TERRAGRUNT_ACTION.command).unwrap_or("plan");
@@ -201,8 +206,8 @@ impl<'d> JobReader<'_, 'd> {
     }
 
     /// Resolves a path that a step names to a path in the runner's workspace.
-    fn resolve_path(&self, written: &str, step: Cursor<'d>) -> Option<String> {
-        shell::resolve_from_top(&self.context.expand(written, step))
+    fn resolve_path(&self, path_text: &str, step: Cursor<'d>) -> Option<String> {
+        shell::resolve_from_top(&self.context.expand(path_text, step))
     }
 
     /// Translates where a command runs from the runner's workspace to the repository. Returns
@@ -210,7 +215,7 @@ impl<'d> JobReader<'_, 'd> {
     fn scope_in_repository(&self, command: &shell::EngineCommand) -> Option<PinScope> {
         let scope = match command.scope.as_ref()? {
             PinScope::Directory(folder) => match self.folder_in_repository(folder) {
-                // A folder with no code is made while the job runs.
+                // A folder that has no code in the repository must be created by the job.
                 Some(folder) if has_code(self.model, &folder) => PinScope::Directory(folder),
                 _ => PinScope::Unstated,
             },
@@ -232,9 +237,9 @@ impl<'d> JobReader<'_, 'd> {
     }
 }
 
-/// Returns whether a folder holds a module or a Terragrunt unit.
+/// Returns whether a folder contains a module or a Terragrunt unit.
 fn has_code(model: &Model, folder: &str) -> bool {
-    let real = model.tree.resolve(".", folder).unwrap_or_default();
-    let unit_file = path::child(&real, "terragrunt.hcl");
-    model.get(&real).is_some() || model.tree.get(&unit_file).is_some()
+    let resolved_folder = model.tree.resolve(".", folder).unwrap_or_default();
+    let unit_file = path::child(&resolved_folder, "terragrunt.hcl");
+    model.get(&resolved_folder).is_some() || model.tree.get(&unit_file).is_some()
 }

@@ -1,8 +1,11 @@
-//! The CI systems and runners that are set up in YAML, with their actions and inputs.
+//! Describes the CI systems and runners that are configured in YAML.
+//!
+//! A runner is a product that runs Terraform or OpenTofu. The readers in `pins` take file names,
+//! action names and input keys from these tables.
 
 use super::VersionKey;
 
-/// A product whose YAML files say what runs where.
+/// A product whose YAML configuration specifies which engine runs in which directory.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Runner {
     GitHub,
@@ -13,7 +16,7 @@ pub enum Runner {
 }
 
 impl Runner {
-    /// Returns the words that are a sign of a pin. A file with none of them has no pin.
+    /// Returns the keywords that indicate a pin. A file that contains none of them has no pin.
     pub fn keywords(self) -> &'static [&'static str] {
         match self {
             Self::GitHub => &[
@@ -29,7 +32,7 @@ impl Runner {
         }
     }
 
-    /// Returns whether its files may have any name, so that recognising one is only a guess.
+    /// Returns whether the runner's files may have any name, so that detecting one is only a guess.
     pub fn has_free_file_names(self) -> bool {
         matches!(self, Self::GitLab | Self::Azure)
     }
@@ -39,7 +42,7 @@ pub const GITHUB_WORKFLOWS: &str = ".github/workflows";
 pub const ATLANTIS_FILES: [&str; 2] = ["atlantis.yaml", "atlantis.yml"];
 pub const SPACELIFT_FILES: [&str; 2] = [".spacelift/config.yml", ".spacelift/config.yaml"];
 
-/// The shell variables that hold the folder in which a job starts.
+/// The shell variables that contain the folder in which a job starts.
 pub const WORKSPACE_VARIABLES: [&str; 4] = [
     "$GITHUB_WORKSPACE",
     "${GITHUB_WORKSPACE}",
@@ -51,7 +54,7 @@ pub const WORKSPACE_VARIABLES: [&str; 4] = [
 pub struct SetupAction {
     pub name: &'static str,
     pub version: VersionKey,
-    /// The input that names a file with the version. It overrules the version input.
+    /// The input that names a version file. It takes precedence over the version input.
     pub version_file: Option<&'static str>,
 }
 
@@ -130,9 +133,9 @@ pub struct AzurePipelines {
     pub version: VersionKey,
     /// A part of the name of each task that runs the engine.
     pub engine_task: &'static str,
-    /// The keys of a step that hold a script.
+    /// The keys of a step that contain a script.
     pub script_keys: &'static [&'static str],
-    /// The variables that hold the top of the repository.
+    /// The variables that contain the path of the repository root.
     pub checkout_variables: &'static [&'static str],
 }
 

@@ -1,9 +1,11 @@
-//! The files, variables and images that hold an engine's version by convention.
+//! Lists the conventional files, variables and images that specify a Terraform or OpenTofu version.
+//!
+//! The `version_files` and `plain_text` readers search for these names.
 
 use super::VersionKey;
 use crate::model::Engine;
 
-/// A file from which a version manager takes the release for a folder and all below it.
+/// A file that tells a version manager which release to use in a folder and its subfolders.
 pub struct VersionFile {
     /// The path, relative to that folder.
     pub name: &'static str,
@@ -16,11 +18,12 @@ pub enum VersionFileFormat {
     Bare(Engine),
     /// The TOML of mise.
     Mise,
-    /// One line for each tool, as asdf has it.
+    /// One `tool version` line per tool, as used by asdf.
     ToolVersions,
 }
 
-/// The version files. Of two in one folder that pin the same engine, the first counts.
+/// The supported version files. If two in one folder pin the same engine, the first takes
+/// precedence.
 pub static VERSION_FILES: [VersionFile; 10] = [
     VersionFile::bare(".terraform-version", Engine::Terraform),
     VersionFile::bare(".tfswitchrc", Engine::Terraform),
@@ -63,7 +66,7 @@ pub const VERSION_VARIABLES: [VersionKey; 6] = [
     VersionKey::opentofu("TOFUENV_TOFU_VERSION"),
 ];
 
-/// The container images of the engines, up to their tags.
+/// The container image names of the engines, each ending in the `:` before the tag.
 pub const IMAGES: [VersionKey; 2] = [
     VersionKey::terraform("hashicorp/terraform:"),
     VersionKey::opentofu("opentofu/opentofu:"),
@@ -88,7 +91,7 @@ pub const ATLANTIS_SERVER: AtlantisServer = AtlantisServer {
     ],
 };
 
-/// What the names of build files start or end with.
+/// The prefixes and suffixes that identify a build file's name.
 pub const BUILD_FILE_NAMES: [&str; 6] = [
     "Dockerfile",
     "Containerfile",

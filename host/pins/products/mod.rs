@@ -1,4 +1,5 @@
-//! What is known of the products that pin an engine, as tables. No file is read here.
+//! Tables that describe how each product selects a Terraform or OpenTofu release. The readers in
+//! `pins` use them, and no file is read here.
 //!
 //! To support one more resource type, setup action, image or version file, add a row.
 
@@ -8,7 +9,7 @@ pub(super) mod resources;
 
 use crate::model::Engine;
 
-/// A name under which a product takes the version of one engine.
+/// A variable or key through which a product accepts the version of one engine.
 pub struct VersionKey {
     /// A variable's name, or a dotted path of keys.
     pub key: &'static str,

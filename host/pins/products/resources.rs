@@ -1,16 +1,19 @@
-//! The resource types that set up a runner for a directory.
+//! Lists the resource types that configure a hosted runner, such as an HCP Terraform workspace.
+//!
+//! `pins::resources` uses this table to read the version and directory from each such resource.
 
 use super::VersionKey;
 use crate::pins::Notation;
 
-/// Where one resource type says what runs, and where. Each argument is given as a dotted path
-/// through blocks and objects.
+/// The arguments in which a resource type specifies its engine, version and directory.
+///
+/// Each argument is a dotted path through blocks and objects, such as `vcs_repo.identifier`.
 pub struct RunnerResource {
     pub resource_type: &'static str,
-    /// The arguments that hold a version. Each is for its engine, unless a selector names another.
+    /// The arguments that contain a version. `engine_selectors` can override the engine of each.
     pub versions: &'static [VersionKey],
     pub notation: Notation,
-    /// The arguments that name the engine. The first whose value is known counts.
+    /// The arguments that select the engine. The first with a statically known value is used.
     pub engine_selectors: &'static [&'static str],
     /// The argument that names the directory, relative to the repository.
     pub directory: &'static str,

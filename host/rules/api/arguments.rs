@@ -1,4 +1,7 @@
-//! Renames or sets an argument in one call, with all the edits that this takes.
+//! Implements the `rename-argument` and `set-argument` functions that rules call.
+//!
+//! Each returns all the text edits that the change needs, taking override files into account, or an
+//! error that explains why it cannot be made.
 
 use super::blocks::may_read;
 use super::hcl::check_size;
@@ -16,17 +19,23 @@ pub(super) type Edits = Result<Vec<Edit>, EditError>;
 /// The kinds of block whose arguments other code can read as attributes.
 const KINDS_WITH_ATTRIBUTES: [&str; 3] = ["resource", "data", "ephemeral"];
 
-/// One argument of the blocks with one address.
+/// An argument to edit, identified by its block's address and its path within that block.
 pub(super) struct Argument<'a> {
     pub open: &'a OpenDirectory<'a>,
     pub limits: QueryLimits,
     pub address: &'a str,
-    /// Dotted.
+    /// The dotted path to the argument, such as `versioning.enabled`.
     pub path: &'a str,
 }
 
 impl Argument<'_> {
-    /// Renames it in its block and the overrides of that, and in each of these reads of the block.
+    /// Renames the argument in its block, in overrides of that block, and in the expressions that
+    /// read it.
+    ///
+    /// ```hcl
+    /// resource "a" "b" { old = 1 }     # becomes `new = 1`
+    /// output "c" { value = a.b.old }   # becomes `a.b.new`
+    /// ```
     pub fn rename(&self, new_name: &str, reads: &[Read]) -> Edits {
         let blocks = self.blocks()?;
         let change = HclChange::Rename(checked_name(new_name)?.to_owned());
@@ -42,19 +51,21 @@ impl Argument<'_> {
             }
         }
 
-        // `module.a.size` reads an output and `var.a.type` a value, and neither reads an argument.
+        // Only update reads for blocks that expose arguments as attributes. For example,
+        // `module.a.size` reads an output, not the argument `size`.
         if !KINDS_WITH_ATTRIBUTES.contains(&blocks[0].block.kind.as_str()) {
             return Ok(edits);
         }
         for read in reads {
-            if let Some(step) = self.step_in(read) {
+            if let Some(step) = self.find_argument_step(read) {
                 edits.push(rename_step(read, step, new_name)?);
             }
         }
         Ok(edits)
     }
 
-    /// Gives it a value, or adds it.
+    /// Sets the argument's value, adding the argument if it is missing. Fails if an override file
+    /// would mask the new value.
     pub fn set(&self, value: &str) -> Edits {
         let blocks = self.blocks()?;
         let has_main_block = !blocks.iter().all(is_override);
@@ -71,8 +82,10 @@ impl Argument<'_> {
         Ok(edits)
     }
 
-    /// Refuses if an override is merged with a block, and one has the old name and the other the
-    /// new. After the rename, one value would hide the other. Nested blocks are never merged.
+    /// Fails if the old and new names are both set across a block and its overrides.
+    ///
+    /// The blocks are merged, so after the rename one value would hide the other. Nested blocks are
+    /// never merged.
     fn refuse_clash_with_override(
         &self,
         blocks: &[TopLevelBlock],
@@ -92,7 +105,8 @@ impl Argument<'_> {
         Ok(())
     }
 
-    /// Finds the blocks at the address. `provider.NAME` stands for all with that name.
+    /// Finds the blocks at the address. `provider.NAME` matches every provider block with that
+    /// name.
     pub fn blocks(&self) -> Result<Vec<TopLevelBlock<'_>>, EditError> {
         let mut items = Vec::new();
         if let Some(directory) = self.open.code() {
@@ -118,12 +132,12 @@ impl Argument<'_> {
         Ok(items)
     }
 
-    /// Tells whether a block has the first name of the path.
+    /// Returns whether a block contains the first segment of the argument's path.
     fn is_written_in(&self, item: TopLevelBlock) -> bool {
         has_member(item, self.path.split('.').next().unwrap_or_default())
     }
 
-    /// Makes a change to it in one block.
+    /// Returns the edits that apply `change` to the argument in one block.
     pub fn edit_block(&self, item: TopLevelBlock, change: HclChange) -> Edits {
         if item.source.is_json() {
             let cause = format!("{} is JSON, which regraft does not edit.", item.source.path);
@@ -140,7 +154,8 @@ impl Argument<'_> {
             return Ok(Vec::new());
         }
 
-        // These two changes work from the end of the text, so no splice moves a later one.
+        // Convert the splices to file offsets. `Set` and `Rename` produce them from the end of the
+        // text backwards, so no splice shifts a later one.
         let offset = item.block.span.start;
         let mut edits = Vec::new();
         for splice in edited.splices {
@@ -150,8 +165,8 @@ impl Argument<'_> {
         Ok(edits)
     }
 
-    /// Finds the step with which a read names the argument.
-    fn step_in<'r>(&self, read: &'r Read) -> Option<&'r ReadStep> {
+    /// Finds the traversal step that names the argument in a read, such as `.old` in `a.b.old[0]`.
+    fn find_argument_step<'r>(&self, read: &'r Read) -> Option<&'r ReadStep> {
         let mut names = self.path.split('.');
         for passed in &read.through {
             if names.next()? != passed {
@@ -172,7 +187,7 @@ fn is_override(item: &TopLevelBlock) -> bool {
     item.source.role == Role::Override
 }
 
-/// Tells whether a block has an argument, a block or a `dynamic` block of this name.
+/// Returns whether a block has an argument, a block or a `dynamic` block of this name.
 fn has_member(item: TopLevelBlock, name: &str) -> bool {
     let body = &item.block.body;
     let mut dynamic = body.blocks_of("dynamic");
@@ -184,7 +199,9 @@ fn has_member(item: TopLevelBlock, name: &str) -> bool {
             .is_some_and(|json| has_key(json, name))
 }
 
-/// JSON writes blocks as an object with their labels for keys, or as a list of such objects.
+/// Returns whether JSON-syntax blocks include one with this label.
+///
+/// JSON represents blocks as an object keyed by label, or as a list of such objects.
 fn has_key(blocks: &Expr, label: &str) -> bool {
     match blocks.items() {
         Some(objects) => objects.iter().any(|object| has_key(object, label)),
@@ -198,6 +215,7 @@ fn differ_only_in_spaces(old: &str, new: &str) -> bool {
     old_tokens.eq(new_tokens)
 }
 
+/// Returns the edit that renames one step of a read, keeping its form: `.old` or `["old"]`.
 fn rename_step(read: &Read, step: &ReadStep, new_name: &str) -> Result<Edit, EditError> {
     if let Some(indirect) = &read.indirect {
         let cause = format!("{} reads it in `{}`.", indirect.path, indirect.source);

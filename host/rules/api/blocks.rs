@@ -1,6 +1,9 @@
-//! Hands top-level blocks to a rule.
+//! Implements the `blocks` and `overrides` functions, which return a directory's top-level blocks
+//! to a rule.
 //!
-//! That costs more than most rules' work on them, so a rule can ask for only some parts.
+//! Copying blocks into the sandbox costs more than most rules' own work, so a rule can select parts
+//! by path. For example, `resource.lifecycle` returns only the resources that have a `lifecycle`
+//! block, without their other contents.
 
 use std::collections::BTreeMap;
 
@@ -10,10 +13,11 @@ use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::syntax::{self, BlockNode, FlatBlock};
 use crate::syntax::{Attribute, Block, print};
 
-/// Deeper than any real block. The rest of a longer path counts as one name.
+/// The maximum number of segments in a path. The rest of a longer path is treated as one name.
 const MOST_STEPS: usize = 32;
 
-/// Lists the first declaration of each block at these paths. With a provider, only its blocks.
+/// Lists the first declaration of each block that matches `paths`, optionally only for one
+/// provider.
 pub(super) fn find(
     open: &OpenDirectory,
     paths: &[String],
@@ -26,17 +30,17 @@ pub(super) fn find(
     let provider = provider.map(provider_name);
     let selection = Selection::from_paths(paths);
 
-    let mut found = Vec::new();
+    let mut flat_blocks = Vec::new();
     for item in module.all_blocks() {
         let Some(part) = selection.within(item.block) else {
             continue;
         };
         let is_of_provider = provider.is_none() || provider == module.provider_of(item.block);
         if is_of_provider && module.is_first(item) && may_read(open, item) {
-            found.push(flatten(item, part));
+            flat_blocks.push(flatten(item, part));
         }
     }
-    found
+    flat_blocks
 }
 
 /// Lists the blocks of override files that change an earlier declaration.
@@ -49,17 +53,17 @@ pub(super) fn overrides(open: &OpenDirectory) -> Vec<FlatBlock> {
         named: BTreeMap::new(),
     };
 
-    let mut found = Vec::new();
+    let mut flat_blocks = Vec::new();
     for item in directory
         .module
         .with_role(Role::Override)
         .flat_map(ModuleFile::blocks)
     {
         if !directory.module.is_first(item) && may_read(open, item) {
-            found.push(flatten(item, &whole));
+            flat_blocks.push(flatten(item, &whole));
         }
     }
-    found
+    flat_blocks
 }
 
 pub(super) fn may_read(open: &OpenDirectory, item: TopLevelBlock) -> bool {
@@ -67,15 +71,17 @@ pub(super) fn may_read(open: &OpenDirectory, item: TopLevelBlock) -> bool {
         .may_read_code(&item.source.path, &item.source.file)
 }
 
-/// What is wanted of one body.
+/// The parts of a block body that a rule requested, as a tree of names.
 #[derive(Default)]
 struct Selection<'p> {
+    /// Whether the entire body is selected.
     is_whole: bool,
+    /// The selections within individual arguments and nested blocks.
     named: BTreeMap<&'p str, Self>,
 }
 
 impl<'p> Selection<'p> {
-    /// Each path is a kind of top-level block, and may go on with dots to a block or an argument.
+    /// Builds a selection from dotted paths, each starting with a top-level block kind.
     fn from_paths(paths: &'p [String]) -> Self {
         let mut top = Self::default();
         for path in paths {
@@ -88,30 +94,33 @@ impl<'p> Selection<'p> {
         top
     }
 
-    fn takes(&self, argument: &str) -> bool {
+    fn includes_argument(&self, argument: &str) -> bool {
         self.is_whole || self.named.contains_key(argument)
     }
 
-    /// Returns what is wanted of a block in this body, or `None` if it holds none of that.
-    fn within(&self, block: &Block) -> Option<&Self> {
+    /// Returns the selection for a nested block, or `None` if the block contains nothing that is
+    /// selected.
+    fn for_block(&self, block: &Block) -> Option<&Self> {
         if self.is_whole {
             return Some(self);
         }
         let inner = self.named.get(block.kind.as_str())?;
         let body = &block.body;
-        let holds_any = inner.is_whole
+        let has_selected_part = inner.is_whole
             || body
                 .attributes
                 .iter()
-                .any(|argument| inner.takes(&argument.name))
+                .any(|argument| inner.includes_argument(&argument.name))
             || body
                 .blocks
                 .iter()
-                .any(|child| inner.within(child).is_some());
-        holds_any.then_some(inner)
+                .any(|child| inner.for_block(child).is_some());
+        has_selected_part.then_some(inner)
     }
 }
 
+/// Converts the selected parts of a block to a flat list of nodes, since WIT has no recursive
+/// types.
 fn flatten(item: TopLevelBlock, part: &Selection) -> FlatBlock {
     let mut nodes = Vec::new();
     add_block(item.source, item.block, part, None, &mut nodes);
@@ -128,7 +137,7 @@ fn add_block(
 ) {
     let mut attributes = Vec::new();
     for attribute in &block.body.attributes {
-        if part.takes(&attribute.name) {
+        if part.includes_argument(&attribute.name) {
             attributes.push(convert_attribute(source, attribute));
         }
     }
@@ -144,7 +153,7 @@ fn add_block(
     });
 
     for child in &block.body.blocks {
-        if let Some(child_part) = part.within(child) {
+        if let Some(child_part) = part.for_block(child) {
             add_block(source, child, child_part, Some(index), nodes);
         }
     }
@@ -175,8 +184,8 @@ mod tests {
         let paths = ["a.b.c".to_owned(), "e".to_owned()];
         let asked = Selection::from_paths(&paths);
 
-        assert!(!asked.within(&blocks[0]).unwrap().takes("d"));
-        assert!(asked.within(&blocks[1]).is_none());
-        assert!(asked.within(&blocks[2]).unwrap().takes("d"));
+        assert!(!asked.for_block(&blocks[0]).unwrap().includes_argument("d"));
+        assert!(asked.for_block(&blocks[1]).is_none());
+        assert!(asked.for_block(&blocks[2]).unwrap().includes_argument("d"));
     }
 }

@@ -1,4 +1,7 @@
-//! Converts between the host's plain types and those of the world.
+//! Converts between the host's types and their equivalents in the rule interface, `wit/rule.wit`.
+//!
+//! The generated interface types are imported as `wire` and `syntax`. The other `api` modules use
+//! these conversions for arguments and results.
 
 use crate::model::{Address, CallStep, Engine, Place, Range, ResourceStep, Version};
 use crate::rules::wit::{model as wire, syntax};

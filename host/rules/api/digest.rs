@@ -1,7 +1,13 @@
-//! Digests a block as it is written, so that a rule can tell that a block was only renamed.
+//! Hashes a block's contents, so that a rule can recognize a block that was only renamed.
 //!
-//! Layout, comments, expansion and `depends_on` do not count. Neither does which resource or module
-//! a reference names, since that may have been renamed as well.
+//! The hash ignores formatting, comments, `count`, `for_each` and `depends_on`. It also ignores
+//! which resource or module a reference points to, since that may have been renamed too. These have
+//! the same hash:
+//!
+//! ```hcl
+//! resource "aws_subnet" "a" { vpc_id = aws_vpc.old.id }
+//! resource "aws_subnet" "b" { vpc_id = aws_vpc.new.id }
+//! ```
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
@@ -84,7 +90,8 @@ fn hash_traversal(
     "]".hash(hasher);
 }
 
-/// Returns the steps that follow, if a traversal starts with the address of a resource or a call.
+/// Returns the steps after a resource or module address, such as `.id` in `aws_vpc.main.id`.
+/// Returns `None` for other traversals.
 fn steps_after_address(traversal: &Expr) -> Option<&[TraversalStep]> {
     let (first, steps) = traversal.as_reference()?;
     let is_resource_type = first.contains('_');

@@ -1,4 +1,7 @@
-//! The world's functions on one directory.
+//! Implements the methods of the `directory` resource in `wit/rule.wit`, where each is documented.
+//!
+//! A rule receives a handle to the directory that it checks. Each method here resolves the handle
+//! and delegates to a sibling module.
 
 use wasmtime::Result;
 use wasmtime::component::Resource;
@@ -48,7 +51,7 @@ impl HostDirectory for Guest {
 
     fn files_with(&mut self, handle: Handle, texts: Vec<String>) -> Result<Vec<String>> {
         self.query_limits().check_search(&texts).map_err(stop)?;
-        files::holding(&self.get(&handle)?, &texts).map_err(|error| stop(error.to_string()))
+        files::containing_any(&self.get(&handle)?, &texts).map_err(|error| stop(error.to_string()))
     }
 
     fn outline(&mut self, handle: Handle, path: String) -> Result<Option<FlatExpression>> {
@@ -234,8 +237,8 @@ impl HostDirectory for Guest {
         let Some(directory) = open.code() else {
             return Ok(false);
         };
-        let below = open.model.with_callees(directory);
-        Ok(below.iter().any(|called| called.is_installed()))
+        let reachable_modules = open.model.with_callees(directory);
+        Ok(reachable_modules.iter().any(|called| called.is_installed()))
     }
 
     fn changed_from(&mut self, handle: Handle) -> Result<Option<Handle>> {
@@ -249,13 +252,14 @@ impl HostDirectory for Guest {
 }
 
 impl Guest {
-    /// An empty expression comes to `unknown`.
+    /// Clears an expression that exceeds the size limit, so that it evaluates to `unknown`.
     fn blank_if_too_long(&self, source: &mut String) {
         if !self.query_limits().takes_expression(source) {
             source.clear();
         }
     }
 
+    /// Finds the expressions that read `address`, and records which directories were searched.
     fn find_reads(&mut self, handle: &Handle, address: &str) -> Result<Vec<Read>> {
         let reads = reads::find(&self.get(handle)?, address);
         self.consulted.extend(reads.visited);
@@ -271,7 +275,7 @@ fn path_in_base_if_changed(open: &OpenDirectory) -> Option<String> {
         return has_changed.then(|| ".".to_owned());
     }
 
-    // A file that the checkout does not show may still be there, so nothing can be said to be gone.
+    // Skip directories that were not fully read, since an unread file would look like a deletion.
     let directory = open.code()?;
     if !open.model.differs_from_base(directory, base) || !open.model.is_fully_read(directory) {
         return None;

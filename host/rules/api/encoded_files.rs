@@ -1,12 +1,18 @@
-//! Shows a rule which of the files that an expression reads hold base64, without their text.
+//! Lets a rule see that a file contains base64, without giving it the file's content.
+//!
+//! `values` applies this to the expressions that it resolves for built-in rules.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::model::Model;
 use crate::syntax::{Expr, ExprKind, print};
 
-/// Returns the same value, with `base64encode(base64decode(...))` around each call that reads such
-/// a file. `root` is the directory in which the engine runs.
+/// Wraps each call that reads a base64 file in an equivalent expression that shows the encoding.
+/// `root` is the directory in which the engine runs.
+///
+/// ```text
+/// file("init.b64")  =>  base64encode(base64decode(file("init.b64")))
+/// ```
 pub(super) fn reveal_base64(model: &Model, root: &str, expr: &Expr) -> Expr {
     if text_read_by(model, root, expr).is_some_and(is_base64) {
         let decoded = Expr::call("base64decode", vec![expr.clone()]);
@@ -24,7 +30,10 @@ fn text_read_by<'m>(model: &'m Model, root: &str, call: &Expr) -> Option<&'m str
     model.tree.text(&model.tree.resolve(root, &path)?)
 }
 
-/// Lifting has put in a child's `path.module` already, so one that is left is the root's.
+/// Evaluates a path expression relative to the root module.
+///
+/// A child module's `path.module` has already been substituted, so any that remains refers to the
+/// root.
 fn path_from_root(path: &Expr) -> Option<String> {
     match path.kind() {
         ExprKind::String(text) => Some(text.clone()),

@@ -1,6 +1,9 @@
-//! Answers which states a directory is deployed to, what it has in each, and which modules it calls.
+//! Implements the `deployments`, `instances` and `module-calls` functions that rules call.
+//!
+//! A *deployment* is a root module, or a Terragrunt unit of one, that applies a directory's code.
+//! Rules use these functions to find every instance of a resource across all states.
 
-use super::inventory::{own_address, seen_from_top};
+use super::inventory::{own_address, qualify_address};
 use super::lookup::{constant_keys, is_uncertain};
 use crate::lift::BlockInstance;
 use crate::model::{CallPath, Directory, DirectoryKind, Module, TopLevelBlock};
@@ -8,7 +11,7 @@ use crate::rules::wasm::OpenDirectory;
 use crate::rules::wit::estate::{Deployment, InstanceList, ModuleCall};
 use crate::rules::wit::model::{Address, InstanceKey};
 
-/// A longer list is cut short, and said to be incomplete.
+/// The maximum number of instances to list. A longer list is truncated and marked incomplete.
 const MOST_INSTANCES: usize = 10_000;
 
 /// The keys of one instance: one for each call on its path, and one for its block.
@@ -84,7 +87,7 @@ pub(super) fn module_calls(open: &OpenDirectory) -> Vec<ModuleCall> {
         let module = &path.end().module;
         for item in module.declared("module") {
             calls.push(ModuleCall {
-                address: seen_from_top(&path, &own_address(item)),
+                address: qualify_address(&path, &own_address(item)),
                 location: (&item.place()).into(),
                 source: text_in_effect(module, item, "source"),
                 version: text_in_effect(module, item, "version"),
@@ -94,7 +97,7 @@ pub(super) fn module_calls(open: &OpenDirectory) -> Vec<ModuleCall> {
     calls
 }
 
-/// Returns an argument of a call, as the last override leaves it, if that is a constant text.
+/// Returns a module call's argument after applying overrides, if it is a string literal.
 fn text_in_effect(module: &Module, call: TopLevelBlock, argument: &str) -> Option<String> {
     let value = module.effective_value(&call.address(), argument);
     Some(value?.as_str()?.to_owned())
@@ -110,28 +113,33 @@ fn declaration<'d>(directory: &'d Directory, address: &str) -> Option<TopLevelBl
     matches!(item.block.kind.as_str(), "resource" | "data" | "module").then_some(item)
 }
 
-/// Works out the keys of each call on a path, and then those of the block. Clears `is_complete`
-/// where some are not known.
+/// Computes the instance keys of a block, combined with those of every module call on `path`.
+/// Clears `is_complete` if some are unknown.
+///
+/// ```text
+/// module.a has for_each keys x and y, and its resource has count = 1
+/// =>  ["x", 0], ["y", 0]
+/// ```
 fn expand(
     open: &OpenDirectory,
     path: &CallPath,
     item: TopLevelBlock,
     is_complete: &mut bool,
 ) -> Vec<Keys> {
-    let mut all: Vec<Keys> = vec![Vec::new()];
-    let mut above = CallPath::starting_at(path.top);
+    let mut key_lists: Vec<Keys> = vec![Vec::new()];
+    let mut parent_path = CallPath::starting_at(path.top);
     for (name, called) in path.names().zip(path.directories().skip(1)) {
-        let Some(call) = above.end().module.call(name) else {
+        let Some(call) = parent_path.end().module.call(name) else {
             *is_complete = false;
             return Vec::new();
         };
-        all = expand_level(open, &above, call, all, is_complete);
-        above = above.with_call(name, called);
+        key_lists = expand_level(open, &parent_path, call, key_lists, is_complete);
+        parent_path = parent_path.with_call(name, called);
     }
-    expand_level(open, &above, item, all, is_complete)
+    expand_level(open, &parent_path, item, key_lists, is_complete)
 }
 
-/// Adds the keys of one block to those of each instance of the module that holds it.
+/// Extends the keys of each enclosing module instance in `outer` with each key of the block.
 fn expand_level(
     open: &OpenDirectory,
     path: &CallPath,
@@ -186,8 +194,9 @@ fn keys_within(
     )
 }
 
+/// Builds the full address of one instance, such as `module.a["x"].aws_vpc.b[0]`.
 fn keyed_address(path: &CallPath, item: TopLevelBlock, keys: Keys) -> Address {
-    let mut address = seen_from_top(path, &own_address(item));
+    let mut address = qualify_address(path, &own_address(item));
     let mut keys = keys.into_iter();
     for step in &mut address.modules {
         step.key = keys.next().flatten();

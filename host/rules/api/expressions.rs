@@ -1,4 +1,6 @@
-//! Turns an expression into the flat list of nodes that the world carries.
+//! Converts an expression tree to the flat node list that is passed to rules.
+//!
+//! WIT has no recursive types, so each node refers to its parent by index.
 //!
 //! The host keeps `a.b[0]` as one node with two steps. A rule gets a node for each step, and the
 //! last step is the outermost.
@@ -8,7 +10,8 @@ use crate::rules::wit::syntax::{ExpressionKind, ExpressionNode};
 use crate::syntax::traversal::{bare_span, is_term, step_spans};
 use crate::syntax::{Expr, ExprKind, For, Span, TraversalStep};
 
-/// Flattens an expression whose text is not at hand.
+/// Flattens an expression whose source text is not available. The spans of traversal steps are
+/// approximate.
 pub(super) fn flatten(expr: &Expr) -> Vec<ExpressionNode> {
     let mut flattener = Flattener::default();
     flattener.add(expr, None);
@@ -31,13 +34,14 @@ pub(super) fn flatten_with_scopes(source: &str, expr: &Expr) -> ScopedExpression
     }
 }
 
+/// A visitor that appends one node per subexpression and tracks variable scopes.
 #[derive(Default)]
 struct Flattener<'e> {
     source: Option<&'e str>,
     nodes: Vec<ExpressionNode>,
     bindings: Vec<Binding>,
     free_names: Vec<u32>,
-    /// The names that the `for` expressions around the node at hand have bound.
+    /// The names bound by the `for` expressions that enclose the current node.
     bound: Vec<&'e str>,
 }
 
@@ -109,14 +113,15 @@ impl<'e> Flattener<'e> {
     }
 }
 
-/// Returns, for each step, the span of the traversal up to and with that step.
+/// Returns the span of each prefix of a traversal: `a.b` and `a.b[0]` for `a.b[0]`.
 fn exact_spans(source: &str, operand: &Expr, steps: &[TraversalStep]) -> Vec<Span> {
     let start = operand.span;
     let spans = step_spans(source, start.end, steps).into_iter();
     spans.map(|step| Span::new(start.start, step.end)).collect()
 }
 
-/// The same without the text: each step ends where the next one seems to start.
+/// Estimates the result of [`exact_spans`] without the source text, by ending each step where the
+/// next starts.
 fn approximate_spans(whole: &Expr, operand: &Expr, steps: &[TraversalStep]) -> Vec<Span> {
     let mut spans = Vec::with_capacity(steps.len());
     let mut span = whole.span;
@@ -159,7 +164,7 @@ fn node_kind(expr: &Expr) -> ExpressionKind {
         ExprKind::Binary(operator, ..) => ExpressionKind::Operation(operator.as_str().to_owned()),
         ExprKind::Conditional(..) => ExpressionKind::Conditional,
         ExprKind::For(_) => ExpressionKind::Comprehension,
-        // Its steps become nodes of their own.
+        // Not reached: `add_traversal` creates a node for each step instead.
         ExprKind::Traversal(..) => ExpressionKind::Unknown,
     }
 }

@@ -1,4 +1,7 @@
-//! Answers what a rule asks about a directory's files.
+//! Implements the functions with which a rule lists, searches and parses a directory's files.
+//!
+//! `directory` delegates to this module. Results are limited to the files that the calling
+//! component may access.
 
 use super::expressions::flatten;
 use crate::model::{Place, Role};
@@ -14,7 +17,8 @@ use crate::workspace::File;
 pub(super) fn list(open: &OpenDirectory) -> Vec<wire::File> {
     let mut files = open.view.files(open.model, open.component, open.path);
 
-    // A built-in rule reports a syntax error in a variable file too. Its text is never given.
+    // Also list variable files for built-in rules, so that they can report syntax errors. The
+    // content of those files is never exposed.
     if let Some(directory) = open.code()
         && open.component().trust == Trust::BuiltIn
     {
@@ -36,13 +40,17 @@ pub(super) fn list(open: &OpenDirectory) -> Vec<wire::File> {
     listed
 }
 
-/// Lists the paths of the files that hold any of these texts.
-pub(super) fn holding(open: &OpenDirectory, texts: &[String]) -> anyhow::Result<Vec<String>> {
+/// Lists the paths of the files that contain any of `texts`.
+pub(super) fn containing_any(
+    open: &OpenDirectory,
+    texts: &[String],
+) -> anyhow::Result<Vec<String>> {
     open.view
         .files_with(open.model, open.component, open.path, texts)
 }
 
-/// Returns a file as one object. One that does not parse is read as Terraform 0.11 read it.
+/// Parses a file into a single object expression, falling back to Terraform 0.11 syntax if it is
+/// not valid HCL 2.
 pub(super) fn outline(open: &OpenDirectory, path: &str) -> Option<Vec<ExpressionNode>> {
     if Role::from_path(path).is_none() || path.ends_with(".json") {
         return None;
@@ -62,7 +70,8 @@ pub(super) fn expression(open: &OpenDirectory, place: &Place) -> Option<Vec<Expr
     Some(flatten(&parse_expr(source, place.span.start)?))
 }
 
-/// A file that lies past one of regraft's limits has no error of the user's.
+/// Returns a file's syntax error. Exceeding one of regraft's parser limits is not the user's error,
+/// so it is ignored.
 fn syntax_error(path: &str, file: &File) -> Option<wire::SyntaxError> {
     Role::from_path(path)?;
     let error = file.parsed()?.err().filter(|error| !error.is_limit)?;

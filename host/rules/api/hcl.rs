@@ -1,4 +1,7 @@
-//! Parses and edits any HCL text for a rule.
+//! Implements the functions with which a rule parses and edits arbitrary HCL text.
+//!
+//! The work is done in `crate::syntax`. This module enforces size limits and converts to and from
+//! the rule interface's types, imported as `wire`.
 
 use super::convert::convert_all;
 use crate::model::Address;
@@ -12,6 +15,7 @@ use crate::syntax::edit::{
 use crate::syntax::members::{Member, MemberBody, MemberForm};
 use crate::trust::{EditSize, QueryLimits};
 
+/// Parses HCL text into flat lists of bodies, members (arguments and blocks) and comments.
 pub(super) fn parse(text: &str, limits: QueryLimits) -> Result<wire::FlatHcl, Refusal> {
     check_size(text, &[], limits)?;
     let body = parse_text(text)?;
@@ -25,10 +29,12 @@ pub(super) fn parse(text: &str, limits: QueryLimits) -> Result<wire::FlatHcl, Re
     Ok(flat)
 }
 
-/// Parses a bare address, and tells where its computed keys are.
+/// Parses an unquoted address, and locates its non-literal keys, such as `each.key` in
+/// `a.b[each.key]`.
 pub(super) fn parse_address(source: &str, limits: QueryLimits) -> Option<wire::WrittenAddress> {
     check_size(source, &[], limits).ok()?;
-    // `"${a.b}"` and `(a.b)` have the same tree as `a.b`, but the engines take neither.
+    // Reject `"${a.b}"` and `(a.b)`. They parse like `a.b`, but Terraform and OpenTofu accept
+    // neither as an address.
     if source.trim_start().starts_with(['"', '(']) {
         return None;
     }
@@ -61,6 +67,7 @@ pub(super) fn edit(
     })
 }
 
+/// Fails if a text and its edits exceed the limits for the calling rule.
 pub(super) fn check_size(
     text: &str,
     edits: &[HclEdit],

@@ -1,4 +1,7 @@
-//! Lists the managed resources of a directory and of all that it calls, with their refactoring blocks.
+//! Implements the `inventory` function, which lists what a directory and its child modules declare.
+//!
+//! The inventory contains managed resources, module calls, and `moved`, `removed` and `import`
+//! blocks. All addresses are relative to the directory.
 
 use super::digest::digest_of;
 use crate::lift::{ImportOptions, lift_import};
@@ -35,6 +38,7 @@ pub(super) fn inventory(open: &OpenDirectory) -> wire::Inventory {
     inventory
 }
 
+/// Returns whether a block uses `count`, `for_each` or neither.
 pub(super) fn expansion(item: TopLevelBlock) -> wire::Expansion {
     if item.value("count").is_some() {
         wire::Expansion::Count
@@ -67,8 +71,9 @@ pub(super) fn own_address(item: TopLevelBlock) -> Address {
     }
 }
 
-/// Returns an address in the module at the end of a call path, as the path's start writes it.
-pub(super) fn seen_from_top(path: &CallPath, address: &Address) -> wire::Address {
+/// Prefixes an address with the module calls on `path`, so `aws_vpc.a` becomes
+/// `module.net.aws_vpc.a`.
+pub(super) fn qualify_address(path: &CallPath, address: &Address) -> wire::Address {
     (&address.under_calls(path.names())).into()
 }
 
@@ -92,7 +97,7 @@ fn declared_resource(
     }
 
     wire::DeclaredResource {
-        address: seen_from_top(path, &own_address(item)),
+        address: qualify_address(path, &own_address(item)),
         location: (&item.place()).into(),
         expansion: expansion(item),
         id,
@@ -115,7 +120,7 @@ fn declared_call(open: &OpenDirectory, path: &CallPath, item: TopLevelBlock) -> 
         .collect();
 
     wire::DeclaredCall {
-        address: seen_from_top(path, &own_address(item)),
+        address: qualify_address(path, &own_address(item)),
         location: (&item.place()).into(),
         expansion: expansion(item),
         inspected: called.is_some_and(|called| called.module.first_error().is_none()),
@@ -133,15 +138,15 @@ fn add_refactoring_blocks(path: &CallPath, inventory: &mut wire::Inventory) {
     ] {
         for moved in moves {
             listed.push(wire::MovedBlock {
-                from: seen_from_top(path, &moved.from),
-                to: seen_from_top(path, &moved.to),
+                from: qualify_address(path, &moved.from),
+                to: qualify_address(path, &moved.to),
                 location: (&moved.place).into(),
             });
         }
     }
     for removal in &blocks.removals {
         inventory.removals.push(wire::RemovedBlock {
-            from: seen_from_top(path, &removal.from),
+            from: qualify_address(path, &removal.from),
             destroy: removal.destroy,
             location: (&removal.place).into(),
         });
@@ -153,7 +158,7 @@ fn add_refactoring_blocks(path: &CallPath, inventory: &mut wire::Inventory) {
     }
     for import in &blocks.imports {
         inventory.imports.push(wire::ImportBlock {
-            to: seen_from_top(path, &import.to),
+            to: qualify_address(path, &import.to),
             location: (&import.place).into(),
         });
     }

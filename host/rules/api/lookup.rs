@@ -1,4 +1,7 @@
-//! Answers what a rule asks about one address.
+//! Implements the `lookup` and `evaluate` functions that rules call.
+//!
+//! Both follow an address such as `module.a.aws_vpc.b` through module calls to the block that
+//! declares it.
 
 use super::convert::unknown;
 use super::inventory::expansion;
@@ -9,7 +12,7 @@ use crate::rules::wit::model::{self as wire, InstanceKey, Lookup};
 use crate::syntax::edit::parse_value;
 use crate::syntax::{Expr, print};
 
-/// Finds the block behind an address, and the keys that it has.
+/// Finds the block that an address refers to, with its instance keys if they are statically known.
 pub(super) fn lookup(open: &OpenDirectory, address: &wire::Address) -> Lookup {
     let instance = match find_instance(open, address) {
         Ok(instance) => instance,
@@ -35,7 +38,7 @@ pub(super) fn lookup(open: &OpenDirectory, address: &wire::Address) -> Lookup {
     })
 }
 
-/// Works out each expression inside the block at an address.
+/// Evaluates each expression in the scope of the block at `address`.
 pub(super) fn evaluate(
     open: &OpenDirectory,
     address: &wire::Address,
@@ -66,8 +69,10 @@ pub(super) fn constant_keys(
     are_constant.then_some(keys)
 }
 
-/// Tells whether something else than the block decides what it is: `enabled`, an override, or the
-/// rewrite of a state that a stub waits for.
+/// Returns whether a block's instances cannot be determined from the block alone.
+///
+/// That is the case if it has `lifecycle.enabled`, if an override conflicts with it, or if it is a
+/// stub that is waiting for a state rewrite.
 pub(super) fn is_uncertain(module: &Module, item: TopLevelBlock) -> bool {
     let address = item.address();
     let lifecycle = item.block.body.block("lifecycle");
@@ -80,7 +85,7 @@ pub(super) fn is_uncertain(module: &Module, item: TopLevelBlock) -> bool {
     is_switched || is_stub || module.find_conflict(&address).is_some()
 }
 
-/// Follows an address down the calls. The error says whether it is undeclared or unknown.
+/// Follows an address through module calls to its block. The error is `Undeclared` or `Unknown`.
 fn find_instance<'g>(
     open: &OpenDirectory<'g>,
     address: &wire::Address,
@@ -112,7 +117,8 @@ fn find_instance<'g>(
     Ok(instance)
 }
 
-/// Lists each step of an address as its module names it, with its key.
+/// Splits an address into module-local addresses and keys: `module.a[0].x.y` yields `module.a` with
+/// key 0, then `x.y`.
 fn steps_of(address: &wire::Address) -> Vec<(String, Option<&InstanceKey>)> {
     let mut steps = Vec::new();
     for call in &address.modules {

@@ -1,6 +1,7 @@
-//! Answers what a rule asks. `wit/rule.wit` says what each question means.
+//! Implements the host functions that rules call from inside the sandbox.
 //!
-//! [`directory`] and [`run`] implement the world's functions, and leave the work to the other files.
+//! `wit/rule.wit` defines and documents the interface. [`directory`] and [`run`] implement its
+//! generated traits, and delegate to the other modules.
 
 mod arguments;
 mod blocks;

@@ -1,4 +1,7 @@
-//! Takes a module call to another release.
+//! Implements the `raise-module` function, which upgrades a module call to a newer release.
+//!
+//! Registry modules are upgraded through `version`, and git modules through the `ref` in `source`.
+//! A version is never lowered.
 
 use super::arguments::{Argument, Edits};
 use crate::model::{Range, TopLevelBlock, Version, call_address};
@@ -58,7 +61,7 @@ fn has_version(call: &TopLevelBlock) -> bool {
     call.value("version").is_some()
 }
 
-/// Makes a constraint start at a release. Returns `None` for a text that is no constraint.
+/// Raises a constraint's lower bound to `release`. Returns `None` if the text is not a constraint.
 fn raise_constraint(constraint: &str, release: Version) -> Option<String> {
     let range = Range::constraint(constraint)?;
     if range.lowest >= Some(release) {
@@ -68,17 +71,25 @@ fn raise_constraint(constraint: &str, release: Version) -> Option<String> {
         return Some(Range::raise_constraint(constraint, release));
     }
 
-    // No lock file holds a module's version, so an exact pin must stay exact.
+    // Keep an exact version exact, since the lock file does not record module versions.
     let operator_length = constraint.len() - constraint.trim_start_matches(['=', ' ']).len();
     Some(format!("{}{release}", &constraint[..operator_length]))
 }
 
-/// Puts a release in the place of an earlier one in `?ref=v1.2.3`. Returns `None` for any other
-/// ref: a branch, a commit, or a tag such as `v1.2.3-acme`, whose later names are not known.
+/// Replaces an older version in a source's `ref` parameter with `release`.
+///
+/// ```text
+/// repo.git?ref=v1.2.3  =>  repo.git?ref=v2.0.0
+/// ```
+///
+/// Returns `None` for a branch, a commit, or a tag such as `v1.2.3-acme`, whose successor cannot be
+/// guessed.
 fn raise_ref(source: &str, release: Version) -> Option<String> {
     let (location, query) = source.split_once('?')?;
     let mut parameters: Vec<String> = query.split('&').map(str::to_owned).collect();
-    let parameter = parameters.iter_mut().find(|own| own.starts_with("ref="))?;
+    let parameter = parameters
+        .iter_mut()
+        .find(|parameter| parameter.starts_with("ref="))?;
 
     let old = parameter.trim_start_matches("ref=").trim_start_matches('v');
     if !old.contains('.') || old.contains(['-', '+']) {

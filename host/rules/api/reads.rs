@@ -1,4 +1,7 @@
-//! Hands the reads of a resource to a rule.
+//! Implements the `reads` function that rules call.
+//!
+//! A *read* is an expression that uses a resource or one of its attributes, such as `aws_vpc.a.id`.
+//! The model finds the reads, and this module redacts those in files that the rule may not see.
 
 use crate::model::reads::{Read, ReadContext, ReadStep, ReadStepKind, Reads, find_reads};
 use crate::rules::wasm::OpenDirectory;
@@ -25,10 +28,12 @@ pub(super) fn find(open: &OpenDirectory, address: &str) -> Reads {
     reads
 }
 
-/// Keeps only the names of a read in a file that the rule may not see. It cannot edit that either.
+/// Redacts the source text of a read, keeping only attribute names.
+///
+/// The read is also marked indirect, which prevents the rule from editing it.
 fn hide_text(read: &mut Read, path: String) {
     for step in &mut read.steps {
-        // Any step may have a comment inside it.
+        // Regenerate each step's text, since the original may contain a comment.
         step.source = match &step.kind {
             ReadStepKind::Name(name) => format!(".{name}"),
             ReadStepKind::Index => "[...]".to_owned(),

@@ -1,4 +1,8 @@
-//! The world's functions on texts and on the run, which need no directory.
+//! Implements the functions of `wit/rule.wit` that need no directory handle.
+//!
+//! The functions read settings and catalog data, parse and edit text, and record declarations.
+//! `caller` is `None` while a component describes itself, so queries about the run then return
+//! nothing.
 
 use wasmtime::Result;
 
@@ -160,7 +164,9 @@ impl host::Host for Guest {
 }
 
 impl Guest {
-    /// Ends a call that declares too much. The host keeps that outside the rule's own memory.
+    /// Adds a declaration to the running size total, and stops the call if that exceeds the limit.
+    ///
+    /// The host stores declarations, so the rule's memory limit does not cover them.
     fn count_declaration(&mut self, declaration: &impl serde::Serialize) -> Result<()> {
         self.declared.bytes += serde_json::to_vec(declaration)?.len();
         if self.declared.bytes > TRANSFER_LIMIT {

@@ -1,4 +1,6 @@
-//! Finds a provider's schema, in the files of `--schema` or in a component.
+//! Implements the `schema` function, which looks up an argument or block in a provider's schema.
+//!
+//! Schemas come from the files passed with `--schema`, or are bundled in a component.
 
 use anyhow::{Context, Result};
 
@@ -28,7 +30,7 @@ pub fn described_schema(schema: &ProviderSchema) -> Result<Schema> {
     })
 }
 
-/// Finds what lies at a path in the schema of the provider with this local name.
+/// Looks up a path in the schema of the provider with this local name.
 pub(super) fn look_up(
     open: &OpenDirectory,
     local_name: &str,
@@ -46,43 +48,50 @@ pub(super) fn look_up(
     Some(SchemaEntry { provider, shape })
 }
 
-/// A schema that the user gives comes before one of a component.
+/// Finds a provider's schema, preferring one from `--schema` over one bundled in a component.
 fn find_schema<'g>(
     open: &OpenDirectory<'g>,
     directory: &Directory,
     local_name: &str,
 ) -> Option<&'g Schema> {
     let provider = directory.module.provider_named(local_name);
-    let given = &open.model.facts.schemas;
-    if let Some(schema) = given.iter().find(|schema| schema.provider == provider) {
-        return Some(schema);
-    }
-
-    // Code from before provider sources has only the short name.
-    if !has_source(directory, local_name)
-        && let Some(schema) = given
-            .iter()
-            .find(|own| path::name(&own.provider) == local_name)
+    let user_schemas = &open.model.facts.schemas;
+    if let Some(schema) = user_schemas
+        .iter()
+        .find(|schema| schema.provider == provider)
     {
         return Some(schema);
     }
 
-    let mut described = open.view.catalog.schemas.iter();
-    described.find(|schema| schema.provider == provider && applies(schema, open.model, directory))
+    // Fall back to the short name for old code that declares no provider `source`.
+    if !has_source(directory, local_name)
+        && let Some(schema) = user_schemas
+            .iter()
+            .find(|schema| path::name(&schema.provider) == local_name)
+    {
+        return Some(schema);
+    }
+
+    open.view
+        .catalog
+        .schemas
+        .iter()
+        .find(|schema| schema.provider == provider && applies(schema, open.model, directory))
 }
 
 fn has_source(directory: &Directory, local_name: &str) -> bool {
-    let mut entries = directory.module.required_providers();
-    entries.any(|(_, entry)| entry.name == local_name && entry.value.field("source").is_some())
+    directory
+        .module
+        .required_providers()
+        .any(|(_, entry)| entry.name == local_name && entry.value.field("source").is_some())
 }
 
-/// Tells whether every root that reaches the directory may use a release that has this schema.
+/// Returns whether every root that reaches the directory may use a release that has this schema.
 fn applies(schema: &Schema, model: &Model, directory: &Directory) -> bool {
     let Some(since) = schema.since else {
         return true;
     };
-    let mut roots = model.entry_points(directory).into_iter();
-    roots.all(|root| {
+    model.entry_points(directory).into_iter().all(|root| {
         model
             .provider_versions(root, &schema.provider)
             .in_use()

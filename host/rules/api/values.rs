@@ -1,4 +1,7 @@
-//! Works out what an expression comes to in a directory, for each way that a root reaches that.
+//! Implements the `resolve` function, which evaluates an expression in a directory.
+//!
+//! A module can be called with different inputs, so the expression is evaluated once per *call
+//! path*: each chain of module calls from a root to the directory.
 
 use std::collections::HashSet;
 
@@ -11,11 +14,12 @@ use crate::rules::wasm::OpenDirectory;
 use crate::syntax::{Expr, parse_expr, print};
 use crate::trust::Trust;
 
-/// Returns each distinct value of some HCL. What cannot be worked out is one unknown value.
+/// Returns each distinct value that an expression can evaluate to, or one unknown value if it
+/// cannot be evaluated.
 pub(super) fn resolve(open: &OpenDirectory, source: &str) -> Vec<Expr> {
     let mut values = match (parse_expr(source, 0), open.code()) {
         (Some(expr), _) if expr.is_literal() => vec![expr],
-        (Some(expr), Some(directory)) => on_each_call_path(open, directory, &expr),
+        (Some(expr), Some(directory)) => resolve_per_call_path(open, directory, &expr),
         _ => vec![unknown()],
     };
 
@@ -24,8 +28,10 @@ pub(super) fn resolve(open: &OpenDirectory, source: &str) -> Vec<Expr> {
     values
 }
 
-/// Only a built-in rule learns of the files that are not code.
-fn on_each_call_path(open: &OpenDirectory, directory: &Directory, expr: &Expr) -> Vec<Expr> {
+/// Evaluates an expression once per call path to the directory.
+///
+/// Only built-in rules receive information derived from files other than Terraform code.
+fn resolve_per_call_path(open: &OpenDirectory, directory: &Directory, expr: &Expr) -> Vec<Expr> {
     let model = open.model;
     let is_built_in = open.component().trust == Trust::BuiltIn;
     let mut paths = model.paths_to(directory).unwrap_or_default();
@@ -42,7 +48,7 @@ fn on_each_call_path(open: &OpenDirectory, directory: &Directory, expr: &Expr) -
         values.push(value);
     }
 
-    // The upgrade from 0.11 must know the values that variable files give too.
+    // Add the values from variable files, which the upgrade from Terraform 0.11 needs.
     let is_language = is_built_in && open.component().description.name == LANGUAGE;
     if is_language && model.facts.targets.contains_key(LANGUAGE) {
         values.extend(model.legacy_values(directory.path(), expr));

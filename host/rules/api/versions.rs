@@ -1,46 +1,51 @@
-//! Answers which releases of a provider, and of the engine, a directory runs with.
+//! Implements the `provider` and `engines` functions, which report the versions that a directory
+//! runs with.
+//!
+//! A child module can be used by several root modules, so versions are reported per root. The
+//! engine is Terraform or OpenTofu.
 
 use crate::model::{Directory, DirectoryKind, Place, Range, Version, provider_name};
 use crate::rules::wasm::{OpenDirectory, Revision};
 use crate::rules::wit::model::{EngineBound, ProviderUse};
 
+/// Returns the current, previously applied and target versions of a provider.
 pub(super) fn provider_use(open: &OpenDirectory, source: &str) -> ProviderUse {
     let provider = provider_name(source);
     let target = open
         .model
         .target_of(&provider)
         .and_then(|range| range.lowest);
-    let mut answer = ProviderUse {
+    let mut usage = ProviderUse {
         versions: Vec::new(),
         previous: Vec::new(),
         target: target.map(Into::into),
         behind_target: None,
     };
     let Some(directory) = open.code() else {
-        return answer;
+        return usage;
     };
 
-    // A directory that no root reaches stands for itself.
+    // Treat a directory that no root calls as its own root.
     let mut roots = open.model.entry_points(directory);
     if roots.is_empty() {
         roots.push(directory);
     }
     for root in roots {
         let in_use = open.model.provider_versions(root, &provider).in_use();
-        answer.versions.push(in_use.into());
-        answer
+        usage.versions.push(in_use.into());
+        usage
             .previous
             .push(last_applied(open, root, &provider).into());
     }
 
     if let Some(target) = target {
         let behind = constraint_behind(open, directory, &provider, target);
-        answer.behind_target = behind.as_ref().map(Into::into);
+        usage.behind_target = behind.as_ref().map(Into::into);
     }
-    answer
+    usage
 }
 
-/// Lists what the repository says of the engine in each root that reaches the directory.
+/// Lists the engine version constraints and pins of each root that uses the directory.
 pub(super) fn engine_bounds(open: &OpenDirectory) -> Vec<EngineBound> {
     let Some(directory) = open.code() else {
         return Vec::new();
@@ -62,8 +67,10 @@ pub(super) fn engine_bounds(open: &OpenDirectory) -> Vec<EngineBound> {
     bounds
 }
 
-/// Returns the releases that a root was last applied with: those of the base, or of the checkout
-/// before `fix` raised them, or else its own.
+/// Returns the provider versions that a root was last applied with.
+///
+/// Uses the base revision if there is one, else the checkout before `fix` raised them, else the
+/// current code.
 fn last_applied(open: &OpenDirectory, root: &Directory, provider: &str) -> Range {
     let earlier = open.view.base.as_deref().or(open.view.origin.as_deref());
     if open.revision == Revision::Head
@@ -75,14 +82,14 @@ fn last_applied(open: &OpenDirectory, root: &Directory, provider: &str) -> Range
     open.model.provider_versions(root, provider).installed()
 }
 
-/// Finds a constraint of the directory that keeps it from the release that `--to` asks for.
+/// Finds a version constraint that must be raised to reach the `--to` target.
 fn constraint_behind(
     open: &OpenDirectory,
     directory: &Directory,
     provider: &str,
     target: Version,
 ) -> Option<Place> {
-    // A module that merely allows older releases holds no root back.
+    // A child module may keep allowing older releases, since that does not block a root's upgrade.
     let is_entry_point = directory.kind != DirectoryKind::Child;
     for constraint in directory.module.constraints(provider) {
         let allows_older = constraint.range.lowest < Some(target);
@@ -91,7 +98,7 @@ fn constraint_behind(
         }
     }
 
-    // One that cannot be read may be behind too.
+    // Assume that a constraint that cannot be parsed needs raising too.
     if let Some(place) = directory
         .module
         .unreadable_constraints(provider)

@@ -1,4 +1,7 @@
-//! Chooses between two compilers, and links what they make.
+//! Compiles a WebAssembly component to native code and links it with the host functions.
+//!
+//! Wasmtime has two compilers: Winch compiles quickly, and Cranelift produces faster code.
+//! `Program` calls this module the first time that it is run.
 
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -14,28 +17,30 @@ use crate::rules::wit::{Rule, RulePre};
 pub const TICKS_PER_SECOND: u64 = 10;
 const STACK: usize = 512 << 10;
 
-/// Each engine is started when it is first needed. An error is kept as its text.
+/// One lazily created Wasmtime engine per compiler. A creation error is cached as a string.
 #[derive(Default)]
 pub struct Compilers {
     cranelift: OnceLock<Result<Engine, String>>,
     winch: OnceLock<Result<Engine, String>>,
 }
 
+/// The choice between fast compilation and fast code.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effort {
-    /// Winch, unless optimised code is in the cache. It compiles several times sooner, and its code
-    /// is slower.
+    /// Use Winch, unless optimised code is cached. Winch compiles several times faster but produces
+    /// slower code.
     Quick,
-    /// Cranelift. It has had far more scrutiny, so it alone confines a third party's code.
+    /// Use Cranelift. Third-party code always does, because Cranelift has had far more security
+    /// review.
     Optimised,
 }
 
 impl Compilers {
     /// Compiles a program, and links it with the rule world.
     pub fn link(&self, wasm: &[u8], effort: Effort, cache: &Cache) -> Result<RulePre<Guest>> {
-        // Cranelift works through rayon. A worker that waits for it takes up other jobs, and one of
-        // those may wait for this very program. So the compiler gets a pool of its own, and a plain
-        // thread waits for that.
+        // Compile in a dedicated rayon pool, and wait for it on a plain thread, to avoid a
+        // deadlock. Cranelift uses rayon, and a waiting rayon worker picks up other jobs, which may
+        // need this same program.
         let pool = rayon::ThreadPoolBuilder::new().build()?;
         let compile = || pool.install(|| self.compile(wasm, effort, cache));
         let Ok(component) = std::thread::scope(|scope| scope.spawn(compile).join()) else {
@@ -46,14 +51,14 @@ impl Compilers {
 
     fn compile(&self, wasm: &[u8], effort: Effort, cache: &Cache) -> Result<Component> {
         let slot = cache.slot_for(wasm);
-        let cranelift = started(&self.cranelift, Strategy::Cranelift)?;
+        let cranelift = get_or_start_engine(&self.cranelift, Strategy::Cranelift)?;
         if let Some(component) = slot.load(cranelift) {
             return Ok(component);
         }
 
-        // Winch does not know every processor.
+        // Fall back to Cranelift if Winch fails, since Winch does not support every processor.
         if effort == Effort::Quick
-            && let Ok(winch) = started(&self.winch, Strategy::Winch)
+            && let Ok(winch) = get_or_start_engine(&self.winch, Strategy::Winch)
             && let Some(component) = slot.load(winch).or_else(|| slot.compile(winch).ok())
         {
             return Ok(component);
@@ -85,7 +90,10 @@ fn link_with_world(component: &Component) -> Result<RulePre<Guest>> {
     })
 }
 
-fn started(slot: &OnceLock<Result<Engine, String>>, strategy: Strategy) -> Result<&Engine> {
+fn get_or_start_engine(
+    slot: &OnceLock<Result<Engine, String>>,
+    strategy: Strategy,
+) -> Result<&Engine> {
     match slot.get_or_init(|| start_engine(strategy)) {
         Ok(engine) => Ok(engine),
         Err(cause) => bail!("{cause}"),
@@ -93,7 +101,7 @@ fn started(slot: &OnceLock<Result<Engine, String>>, strategy: Strategy) -> Resul
 }
 
 fn start_engine(strategy: Strategy) -> Result<Engine, String> {
-    // Winch's frames are larger, and its code must reach the same depth.
+    // Give Winch a larger stack, so that its larger frames allow the same call depth.
     let stack = if strategy == Strategy::Winch {
         STACK * 16
     } else {
@@ -109,7 +117,7 @@ fn start_engine(strategy: Strategy) -> Result<Engine, String> {
     Ok(engine)
 }
 
-/// Advances the clock of the time limit for as long as the engine lives.
+/// Advances the epoch counter, which enforces time limits, until the engine is dropped.
 fn count_epochs(weak: &EngineWeak) {
     while let Some(engine) = weak.upgrade() {
         engine.increment_epoch();

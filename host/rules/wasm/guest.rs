@@ -1,4 +1,7 @@
-//! The state of one call: who is called, its log, and the directories that it holds.
+//! Defines the host-side state of one call into a component (the *guest*, in WebAssembly terms).
+//!
+//! `runtime` creates a [`Guest`] for each call. The host functions in `api` are implemented on it,
+//! and use it to resolve directory handles.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -19,14 +22,16 @@ use crate::trust::{QueryLimits, Trust};
 
 const MOST_HANDLES: usize = 1 << 20;
 
+/// The data in the Wasmtime store during one call.
 pub struct Guest {
-    /// Absent while the component describes itself.
+    /// The component being run and its view of the repository. `None` during `describe`.
     pub caller: Option<CalledComponent>,
     pub data: ComponentData,
     pub declared: Declared,
     /// The directory behind each handle.
     handles: Vec<HeldDirectory>,
-    /// The directories that an answer came from, besides those that it has a handle to.
+    /// The directories that were read to answer queries, besides those that the component has
+    /// handles to.
     pub consulted: BTreeSet<String>,
     pub limiter: Limiter,
     pub log: Log,
@@ -41,14 +46,14 @@ pub struct CalledComponent {
     pub view: Arc<View>,
 }
 
-/// What a component has told the host so far. Only that of `describe` is kept.
+/// The declarations that a component has made so far. Only those made during `describe` are kept.
 #[derive(Default)]
 pub struct Declared {
     pub upgrades: Vec<UpgradeInfo>,
     pub constraint_rules: Vec<String>,
     pub replacements: Vec<ReplacementInfo>,
     pub compiled: Vec<u8>,
-    /// The size of all but `compiled`, as JSON.
+    /// The total JSON size of the declarations, excluding `compiled`.
     pub bytes: usize,
 }
 
@@ -58,11 +63,11 @@ pub enum Revision {
     Base,
 }
 
-/// The directory behind a handle, and who asks about it.
+/// A resolved directory handle, with the component that is using it.
 pub struct OpenDirectory<'g> {
     pub view: &'g View,
     pub component: ComponentId,
-    /// That of its revision.
+    /// The model of the revision that the directory belongs to.
     pub model: &'g Model,
     pub revision: Revision,
     pub path: &'g str,
@@ -103,7 +108,7 @@ impl Guest {
         Resource::new_own(self.handles.len() as u32 - 1)
     }
 
-    /// Looks a handle up.
+    /// Resolves a directory handle. Stops the call if the handle is invalid or too many are open.
     pub fn get(&self, handle: &Resource<Handle>) -> Result<OpenDirectory<'_>> {
         let held = self.handles.get(handle.rep() as usize);
         let (Some(caller), Some(HeldDirectory { revision, path })) = (&self.caller, held) else {
@@ -137,7 +142,7 @@ impl Guest {
     }
 }
 
-/// What the handle of a directory stands for.
+/// The directory that a handle refers to.
 struct HeldDirectory {
     revision: Revision,
     path: String,
@@ -150,7 +155,7 @@ impl CalledComponent {
 }
 
 impl<'g> OpenDirectory<'g> {
-    /// Returns its Terraform code, if it has any and the component may ask about that.
+    /// Returns the directory's Terraform code, if it has any and the component may query it.
     pub fn code(&self) -> Option<&'g Directory> {
         if !self.component().reads_code() {
             return None;
@@ -172,7 +177,7 @@ impl<'g> OpenDirectory<'g> {
         self.component().interests.repository_files()
     }
 
-    /// Returns the base revision, unless this directory lies in that.
+    /// Returns the base revision, or `None` if there is none or this directory belongs to it.
     pub fn base(&self) -> Option<&'g Model> {
         match self.revision {
             Revision::Head => self.view.base.as_deref(),

@@ -1,4 +1,7 @@
-//! The limits on one call, and the error that ends a call with a reason for the user.
+//! Limits the memory that a component can use in one call.
+//!
+//! This module also defines [`stop`], which host functions use to abort a call with a message for
+//! the user.
 
 use std::fmt;
 
@@ -9,10 +12,11 @@ use crate::trust::sanitize;
 const MEMORY_LIMIT: usize = 512 << 20;
 const MOST_TABLE_ELEMENTS: usize = 1 << 20;
 const LONGEST_REASON: usize = 500;
-/// What a component may hand to the host at once.
+/// The maximum number of bytes that a component may pass to the host at once.
 pub const TRANSFER_LIMIT: usize = 64 << 20;
 
-/// The rule or the host has ended a call. The text is a clause about the rule, such as "it exited".
+/// The error for a call that the rule or the host aborted. The text is a clause about the rule,
+/// such as "it exited".
 #[derive(Debug)]
 pub struct Stopped(String);
 
@@ -29,7 +33,9 @@ impl fmt::Display for Stopped {
 
 impl std::error::Error for Stopped {}
 
-/// Ends a call that grows too large. A failed allocation would end it too, but with no reason.
+/// A resource limiter that aborts a call when it exceeds a limit.
+///
+/// Merely failing the allocation would also end the call, but without a useful message.
 #[derive(Default)]
 pub struct Limiter;
 

@@ -1,4 +1,7 @@
-//! What a rule logs or prints in one call.
+//! Captures the output of a rule during one call.
+//!
+//! Lines are sanitized and forwarded to the debug log. The last one is kept, so that `runtime` can
+//! include it in the error if the rule crashes.
 
 use wasmtime::Result;
 
@@ -11,13 +14,14 @@ const MOST_LINES: usize = 10_000;
 #[derive(Default)]
 pub struct Log {
     lines: usize,
-    /// What is printed, and has no line break yet.
+    /// The printed bytes that are not yet terminated by a newline.
     unfinished: Vec<u8>,
     /// The last line that is not blank. It often says why a rule has failed.
     last: Option<String>,
 }
 
 impl Log {
+    /// Logs one line, and stops the call if the rule has logged too many.
     pub fn line(&mut self, text: &str) -> Result<()> {
         self.lines += 1;
         if self.lines > MOST_LINES {

@@ -1,4 +1,7 @@
-//! Confines WebAssembly. A component gets memory and time within limits, and nothing else.
+//! Runs rule components in a Wasmtime sandbox.
+//!
+//! A component gets limited memory and time, and can only call the host functions in
+//! `wit/rule.wit`. [`Runtime`] is the entry point.
 
 mod compiler;
 mod guest;

@@ -1,4 +1,8 @@
-//! A program and its machine code, and a component as a program with its data.
+//! Defines [`Program`], a lazily compiled WebAssembly binary, and [`Runnable`], a program with one
+//! component's data.
+//!
+//! Several components can share a program. For example, `aws` and `helm` both run the `tables`
+//! program with different tables.
 
 use std::borrow::Cow;
 use std::sync::atomic::AtomicBool;
@@ -13,14 +17,15 @@ use crate::rules::cache::Cache;
 use crate::rules::wit::knowledge::DataFile;
 use crate::rules::wit::{Rule, RulePre};
 
-/// WebAssembly, which is compiled when it is first called.
+/// A WebAssembly binary that is compiled on first use.
 pub struct Program {
     wasm: Cow<'static, [u8]>,
     pub is_built_in: bool,
-    /// An error is kept as its text, since every later call gets it too.
+    /// The result of quick compilation. An error is cached as a string, so that later calls can
+    /// report it too.
     quick: OnceLock<Result<RulePre<Guest>, String>>,
     optimised: OnceLock<Result<RulePre<Guest>, String>>,
-    /// Instances between calls. Making one costs more than most checks.
+    /// The idle instances available for reuse. Instantiation costs more than most checks.
     idle: Mutex<Vec<ProgramInstance>>,
 }
 
@@ -29,7 +34,7 @@ pub struct ProgramInstance {
     pub exports: Rule,
 }
 
-/// All that it takes to call one component.
+/// A program together with the data and state needed to run it as one component.
 pub struct Runnable {
     pub program: Arc<Program>,
     pub data: ComponentData,
@@ -37,11 +42,11 @@ pub struct Runnable {
     pub timed_out: AtomicBool,
 }
 
-/// What makes one component of a program that several share.
+/// The data that distinguishes components that share a program.
 #[derive(Clone, Default)]
 pub struct ComponentData {
     pub files: Arc<[DataFile]>,
-    /// What its `describe` has made of the files.
+    /// The bytes that the component's `describe` export compiled from `files`.
     pub compiled: Arc<Cow<'static, [u8]>>,
 }
 

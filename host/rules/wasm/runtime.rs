@@ -1,4 +1,7 @@
-//! Calls a component within the limits.
+//! Calls a component's `describe` and `check` exports under time and memory limits.
+//!
+//! `Sandbox` owns one [`Runtime`]. Traps and timeouts are converted to errors that tell the user
+//! why the rule stopped.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -24,9 +27,10 @@ use crate::trust::{Trust, sanitize};
 
 const TIME_LIMIT_VARIABLE: &str = "REGRAFT_RULE_SECONDS";
 const DEFAULT_SECONDS: u64 = 60;
-/// With fewer bytes to check than this, optimising a program takes longer than all of its work.
-const LITTLE_WORK: usize = 256 << 10;
-/// Deep enough for the longest chain of references that lifting follows.
+/// The input size in bytes below which optimising a program takes longer than running it.
+const SMALL_INPUT_BYTES: usize = 256 << 10;
+/// The thread stack size, large enough for the longest chain of references that the evaluator
+/// follows.
 pub const STACK_SIZE: usize = 256 << 20;
 
 pub struct Runtime {
@@ -55,7 +59,7 @@ struct Finished<T> {
 /// Why a call has not returned.
 enum Failure {
     OutOfTime,
-    /// The text is a clause about the rule.
+    /// Any other failure, described as a clause such as "it overflowed its stack".
     Other(String),
 }
 
@@ -69,6 +73,7 @@ impl Runtime {
         })
     }
 
+    /// Calls the `describe` export, and returns the component's metadata.
     pub fn describe(&self, runnable: &Runnable) -> Result<Described> {
         let export = Box::new(|rule: &Rule, store: &mut Store<Guest>| rule.call_describe(store));
         let (description, guest) = self.call(runnable, None, export)?;
@@ -85,6 +90,7 @@ impl Runtime {
         })
     }
 
+    /// Calls the `check` export on one directory.
     pub fn check(
         &self,
         runnable: &Runnable,
@@ -94,7 +100,8 @@ impl Runtime {
     ) -> Result<Answer> {
         let view = view.clone();
         let caller = CalledComponent { component, view };
-        // An endless rule would otherwise take its full time in every directory.
+        // Skip a third-party rule that has already timed out. Otherwise an infinite loop would use
+        // the full time limit in every directory.
         if runnable.timed_out.load(Ordering::Relaxed) && caller.trust() != Trust::BuiltIn {
             bail!(self.too_slow());
         }
@@ -115,9 +122,8 @@ impl Runtime {
 
     /// Calls an export, and returns its result with the state of the call.
     ///
-    /// A built-in component runs on this thread, in an instance that serves many calls. Any other
-    /// gets a fresh instance, so that it carries nothing from one directory to the next, and a
-    /// thread that is watched.
+    /// A built-in component runs on this thread in a reused instance. Any other runs on its own
+    /// thread with a timeout, in a fresh instance so that it keeps no state between directories.
     fn call<T: Send + 'static>(
         &self,
         runnable: &Runnable,
@@ -130,7 +136,7 @@ impl Runtime {
 
         let is_built_in = caller
             .as_ref()
-            .is_some_and(|own| own.trust() == Trust::BuiltIn);
+            .is_some_and(|caller| caller.trust() == Trust::BuiltIn);
         let call = Call {
             linked,
             idle: if is_built_in {
@@ -149,7 +155,7 @@ impl Runtime {
         let result = if is_built_in {
             call.run()
         } else {
-            self.run_watched(call)?
+            self.run_with_timeout(call)?
         };
 
         match result {
@@ -167,15 +173,17 @@ impl Runtime {
         }
     }
 
-    /// Runs a call on a thread of its own, and gives up on that when time runs out. An epoch stops
-    /// only the rule's own code, and not the host's work on a question.
-    fn run_watched<T: Send + 'static>(
+    /// Runs a call on a new thread, and abandons that thread on timeout.
+    ///
+    /// Epoch interruption alone is not enough: it stops WebAssembly code, but not a slow host
+    /// function.
+    fn run_with_timeout<T: Send + 'static>(
         &self,
         call: Call<T>,
     ) -> Result<Result<Finished<T>, Failure>> {
         let (sender, receiver) = mpsc::channel();
         let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
-        // Nobody receives a result that comes too late.
+        // A send error is ignored: it means that the caller has already timed out.
         thread.spawn(move || sender.send(call.run()).is_ok())?;
 
         match receiver.recv_timeout(Duration::from_secs(self.seconds.saturating_add(1))) {
@@ -198,7 +206,7 @@ struct Call<T> {
     linked: RulePre<Guest>,
     idle: Option<ProgramInstance>,
     guest: Guest,
-    /// Its time limit, in epochs.
+    /// The time limit, in epochs.
     ticks: u64,
     export: Export<T>,
 }
@@ -218,7 +226,9 @@ impl<T> Call<T> {
             Some(exports) => exports,
             None => match self.linked.instantiate(&mut store) {
                 Ok(exports) => exports,
-                Err(error) => return Err(explain(&error, store.data(), "it cannot be started")),
+                Err(error) => {
+                    return Err(classify_error(&error, store.data(), "it cannot be started"));
+                }
             },
         };
 
@@ -233,14 +243,15 @@ impl<T> Call<T> {
                 let most = TRANSFER_LIMIT >> 20;
                 let fault =
                     format!("it handed over more than {most} MiB at once, or a broken value");
-                Err(explain(&error, store.data(), &fault))
+                Err(classify_error(&error, store.data(), &fault))
             }
         }
     }
 }
 
-/// Turns an error into a clause about the rule. `fault` is said of one that has no known type.
-fn explain(error: &wasmtime::Error, guest: &Guest, fault: &str) -> Failure {
+/// Converts a Wasmtime error to a [`Failure`]. `fault` describes errors that are neither a trap nor
+/// a deliberate stop.
+fn classify_error(error: &wasmtime::Error, guest: &Guest, fault: &str) -> Failure {
     for line in format!("{error:?}").lines() {
         tracing::debug!("{}", sanitize(line, 500));
     }
@@ -260,10 +271,11 @@ fn explain(error: &wasmtime::Error, guest: &Guest, fault: &str) -> Failure {
     })
 }
 
-/// Only a built-in program with little to do is compiled quickly.
+/// Chooses quick compilation for a built-in program with a small input, and optimised compilation
+/// otherwise.
 fn effort_for(is_built_in: bool, caller: Option<&CalledComponent>) -> Effort {
     let bytes = caller.map_or(0, |caller| caller.view.model.tree.bytes_read());
-    if is_built_in && bytes < LITTLE_WORK {
+    if is_built_in && bytes < SMALL_INPUT_BYTES {
         Effort::Quick
     } else {
         Effort::Optimised

@@ -1,7 +1,8 @@
-//! Stands in for WASI, which the runtimes of Python and JavaScript import. It grants nothing.
+//! Provides stub implementations of WASI, which rules written in Python or JavaScript import.
 //!
-//! The few calls that a runtime makes by itself get an empty or a constant answer, and what a rule
-//! prints goes to its log. Any other call stops the rule.
+//! The stubs grant no access to the system. Calls that a language runtime makes on its own return
+//! empty or constant values, and printed output goes to the rule's log. Any other call stops the
+//! rule.
 
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{
@@ -15,7 +16,7 @@ use crate::trust::sanitize;
 const MOST_RANDOM_BYTES: u64 = 1 << 16;
 const WRITE_BUDGET: u64 = 1 << 16;
 
-/// Every WASI resource. Only standard streams are ever handed out.
+/// The host type for every WASI resource. Only the standard streams are ever created.
 struct Stub;
 
 #[derive(ComponentType, Lower)]
@@ -28,7 +29,7 @@ enum StreamError {
     Closed,
 }
 
-type Context<'a> = StoreContextMut<'a, Guest>;
+type GuestStore<'a> = StoreContextMut<'a, Guest>;
 /// The argument of a method that takes only its resource.
 type Receiver = (Resource<Stub>,);
 type Streamed<T> = Result<(Result<T, StreamError>,)>;
@@ -58,10 +59,11 @@ pub fn stub(linker: &mut Linker<Guest>, engine: &Engine, component: &Component) 
     Ok(())
 }
 
+/// Defines the stub for one WASI function, selected by its interface and name.
 fn define(instance: &mut LinkerInstance<Guest>, interface: &str, name: &str) -> Result<()> {
     let short_interface = interface.trim_start_matches("wasi:");
     let function = name.trim_start_matches("[method]");
-    if let Some(answer) = constant_answer(short_interface, function) {
+    if let Some(answer) = constant_result(short_interface, function) {
         return instance.func_new(name, move |_, _, _, results| {
             results.fill(answer.clone());
             Ok(())
@@ -97,8 +99,10 @@ fn define(instance: &mut LinkerInstance<Guest>, interface: &str, name: &str) -> 
     }
 }
 
-/// There is no environment, no directory and no terminal, and time stands still.
-fn constant_answer(interface: &str, function: &str) -> Option<Val> {
+/// Returns the fixed result of a WASI function, if it has one.
+///
+/// The rule sees no environment, directories or terminal, and the clocks always read zero.
+fn constant_result(interface: &str, function: &str) -> Option<Val> {
     Some(match (interface, function) {
         ("cli/environment", "get-environment" | "get-arguments")
         | ("filesystem/preopens", "get-directories") => Val::List(Vec::new()),
@@ -121,12 +125,12 @@ fn refuse(instance: &mut LinkerInstance<Guest>, name: &str, reason: String) -> R
     instance.func_new(name, move |_, _, _, _| Err(stop(&reason)))
 }
 
-/// Random values are the same on every run, so that a rule's result depends on the code alone.
-fn random_number(mut store: Context, (): ()) -> Result<(u64,)> {
+/// Returns a number from a generator with a fixed seed, so that a rule's results are reproducible.
+fn random_number(mut store: GuestStore, (): ()) -> Result<(u64,)> {
     Ok((store.data_mut().random.u64(..),))
 }
 
-fn random_bytes(mut store: Context, (length,): (u64,)) -> Result<(Vec<u8>,)> {
+fn random_bytes(mut store: GuestStore, (length,): (u64,)) -> Result<(Vec<u8>,)> {
     if length > MOST_RANDOM_BYTES {
         let reason = format!("it asked for more than {MOST_RANDOM_BYTES} random bytes at once");
         return Err(stop(reason));
@@ -136,27 +140,27 @@ fn random_bytes(mut store: Context, (length,): (u64,)) -> Result<(Vec<u8>,)> {
     Ok((bytes,))
 }
 
-fn open_stream(_: Context, (): ()) -> Result<(Resource<Stub>,)> {
+fn open_stream(_: GuestStore, (): ()) -> Result<(Resource<Stub>,)> {
     Ok((Resource::new_own(0),))
 }
 
-fn subscribe(_: Context, _: Receiver) -> Result<(Resource<Stub>,)> {
+fn subscribe(_: GuestStore, _: Receiver) -> Result<(Resource<Stub>,)> {
     Ok((Resource::new_own(0),))
 }
 
-fn wait(_: Context, _: Receiver) -> Result<()> {
+fn wait(_: GuestStore, _: Receiver) -> Result<()> {
     Ok(())
 }
 
-fn check_write(_: Context, _: Receiver) -> Streamed<u64> {
+fn check_write(_: GuestStore, _: Receiver) -> Streamed<u64> {
     Ok((Ok(WRITE_BUDGET),))
 }
 
-fn flush(_: Context, _: Receiver) -> Streamed<()> {
+fn flush(_: GuestStore, _: Receiver) -> Streamed<()> {
     Ok((Ok(()),))
 }
 
-fn write(mut store: Context, (_, bytes): (Resource<Stub>, Vec<u8>)) -> Streamed<()> {
+fn write(mut store: GuestStore, (_, bytes): (Resource<Stub>, Vec<u8>)) -> Streamed<()> {
     store.data_mut().log.print(&bytes)?;
     Ok((Ok(()),))
 }

@@ -1,4 +1,7 @@
-//! The version of the rule world that this host speaks.
+//! Checks that a component was built for a compatible version of the rule interface.
+//!
+//! The interface is the WIT *world* in `wit/rule.wit`. `compiler` checks each of a component's
+//! imports before linking it.
 
 use anyhow::{Result, bail};
 
@@ -15,23 +18,24 @@ pub fn name() -> &'static str {
 
 /// Refuses an import from a version of the world that this host does not know.
 ///
-/// A minor version only adds, so a host runs whatever was built for its own or an earlier one.
+/// Minor versions only add features, so the major version must match and the minor version must not
+/// be newer than the host's.
 pub fn check_version(import: &str) -> Result<()> {
     if !import.starts_with("regraft:rule/") {
         return Ok(());
     }
 
     let written = version_of(import);
-    let theirs = Version::parse(written);
-    let ours = Version::parse(version_of(name()));
-    if let (Some(theirs), Some(ours)) = (theirs, ours)
-        && theirs.0 == ours.0
-        && theirs.1 <= ours.1
+    let import_version = Version::parse(written);
+    let host_version = Version::parse(version_of(name()));
+    if let (Some(import_version), Some(host_version)) = (import_version, host_version)
+        && import_version.0 == host_version.0
+        && import_version.1 <= host_version.1
     {
         return Ok(());
     }
 
-    let step = if theirs > ours {
+    let step = if import_version > host_version {
         "Upgrade regraft"
     } else {
         "Build it again with this regraft's world"
