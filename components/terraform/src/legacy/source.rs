@@ -91,7 +91,8 @@ impl SourceFile {
     }
 
     pub fn is_override(&self) -> bool {
-        self.path.ends_with("override.tf")
+        let file_name = self.path.rsplit('/').next().unwrap_or_default();
+        file_name == "override.tf" || file_name.ends_with("_override.tf")
     }
 
     /// Converts a span into a location in this file.
