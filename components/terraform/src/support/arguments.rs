@@ -79,12 +79,12 @@ impl Arguments {
         Self(arguments)
     }
 
-    /// Returns whether part of any argument could not be evaluated. Ignores arguments whose
-    /// name starts with `provider`.
+    /// Returns whether part of any argument could not be evaluated. Ignores `provider` and
+    /// `providers`, which are references to provider configurations and never have a value.
     pub fn has_unknowns(&self) -> bool {
-        self.0
-            .iter()
-            .any(|(path, argument)| argument.value.has_unknowns && !path.starts_with("provider"))
+        self.0.iter().any(|(path, argument)| {
+            argument.value.has_unknowns && !matches!(path.as_str(), "provider" | "providers")
+        })
     }
 
     /// Serializes the arguments into a string that is equal for instances with the same arguments.
