@@ -5,9 +5,9 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
@@ -37,6 +37,8 @@ pub struct Runtime {
     compilers: Compilers,
     /// The time limit of one call.
     seconds: u64,
+    /// Whether the repository is so small that optimised code would not repay its compilation.
+    is_input_small: OnceLock<bool>,
     pub cache: Cache,
 }
 
@@ -69,6 +71,7 @@ impl Runtime {
         Ok(Self {
             compilers: Compilers::default(),
             seconds: time_limit()?,
+            is_input_small: OnceLock::new(),
             cache: Cache::open_outside(checkout),
         })
     }
@@ -120,6 +123,28 @@ impl Runtime {
         Ok(Answer { outcome, visited })
     }
 
+    /// Chooses quick compilation for a built-in program with a small input, and optimised
+    /// compilation otherwise.
+    fn choose_effort(&self, is_built_in: bool, caller: Option<&CalledComponent>) -> Effort {
+        if !is_built_in {
+            return Effort::Optimised;
+        }
+        // `describe` has no caller, and reads no input.
+        let Some(caller) = caller else {
+            return Effort::Quick;
+        };
+
+        // Measuring the input visits every file, so it is done only for the first call.
+        let is_small = *self
+            .is_input_small
+            .get_or_init(|| caller.view.model.tree.bytes_read() < SMALL_INPUT_BYTES);
+        if is_small {
+            Effort::Quick
+        } else {
+            Effort::Optimised
+        }
+    }
+
     /// Calls an export, and returns its result with the state of the call.
     ///
     /// A built-in component runs on this thread in a reused instance. Any other runs on its own
@@ -131,7 +156,7 @@ impl Runtime {
         export: Export<T>,
     ) -> Result<(T, Guest)> {
         let program = &runnable.program;
-        let effort = effort_for(program.is_built_in, caller.as_ref());
+        let effort = self.choose_effort(program.is_built_in, caller.as_ref());
         let linked = program.link(&self.compilers, effort, &self.cache)?;
 
         let is_built_in = caller
@@ -269,17 +294,6 @@ fn classify_error(error: &wasmtime::Error, guest: &Guest, fault: &str) -> Failur
         Some(line) => format!("{cause}, after logging: {line}"),
         None => cause,
     })
-}
-
-/// Chooses quick compilation for a built-in program with a small input, and optimised compilation
-/// otherwise.
-fn effort_for(is_built_in: bool, caller: Option<&CalledComponent>) -> Effort {
-    let bytes = caller.map_or(0, |caller| caller.view.model.tree.bytes_read());
-    if is_built_in && bytes < SMALL_INPUT_BYTES {
-        Effort::Quick
-    } else {
-        Effort::Optimised
-    }
 }
 
 fn time_limit() -> Result<u64> {
