@@ -180,7 +180,7 @@ impl<'m> ResourceInstance<'m> {
     fn follow(&self, value: LocatedExpr<'m>, depth: usize) -> Option<LocatedExpr<'m>> {
         let depth = depth.checked_sub(1)?;
         if let Some([items]) = value.expr.args_of("toset") {
-            return self.follow(value.part(items), depth);
+            return self.follow(value.with_expr(items), depth);
         }
         let Some((first, steps)) = value.expr.as_reference() else {
             return Some(value);

@@ -32,7 +32,7 @@ pub(super) fn find(
 
     let mut flat_blocks = Vec::new();
     for item in module.all_blocks() {
-        let Some(part) = selection.within(item.block) else {
+        let Some(part) = selection.for_block(item.block) else {
             continue;
         };
         let is_of_provider = provider.is_none() || provider == module.provider_of(item.block);
