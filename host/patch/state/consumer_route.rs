@@ -135,7 +135,7 @@ fn add_to_guide(
 
     let section = format!(
         "\n## `{}`\n\n\
-         The module ships this `removed_block` block itself. Repeating it does no harm.\n\n\
+         The module ships this `removed` block itself. Repeating it does no harm.\n\n\
          ```hcl\n{blocks}```\n",
         from.keyless()
     );

@@ -218,7 +218,14 @@ fn differ_only_in_spaces(old: &str, new: &str) -> bool {
 /// Returns the edit that renames one step of a read, keeping its form: `.old` or `["old"]`.
 fn rename_step(read: &Read, step: &ReadStep, new_name: &str) -> Result<Edit, EditError> {
     if let Some(indirect) = &read.indirect {
-        let cause = format!("{} reads it in `{}`.", indirect.path, indirect.source);
+        // The source is empty if the rule may not read that file.
+        let cause = match indirect.source.as_str() {
+            "" => format!(
+                "{} reads it, and the rule may not see that file.",
+                indirect.path
+            ),
+            source => format!("{} reads it in `{source}`.", indirect.path),
+        };
         return Err(EditError::misfit(cause));
     }
     if read.is_mixed {

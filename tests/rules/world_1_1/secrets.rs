@@ -77,7 +77,7 @@ fn the_text_of_an_ignored_file_is_not_shown() {
 
     assert_eq!(
         probed.ask("rename-argument|acme_server.web|name|title"),
-        "Misfit: ignored.tf reads it in `...`."
+        "Misfit: ignored.tf reads it, and the rule may not see that file."
     );
 }
 
