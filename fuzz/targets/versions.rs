@@ -22,9 +22,9 @@ pub fn check_constraints(data: &[u8]) {
         generate_part(&mut choices),
     );
 
-    let range = Range::constraint(&text).expect(&text);
+    let range = Range::parse_constraint(&text).expect(&text);
     let raised_text = Range::raise_constraint(&text, minimum);
-    let raised = Range::constraint(&raised_text).expect(&raised_text);
+    let raised = Range::parse_constraint(&raised_text).expect(&raised_text);
 
     // Each version from 0.0.0 to 4.4.4, which is one past the highest part that is generated.
     for number in 0..125 {
@@ -51,8 +51,8 @@ pub fn check_constraints(data: &[u8]) {
 fn check_arbitrary_text(text: &str) {
     let version = Version::parse(text).unwrap_or(Version(1, 2, 3));
     assert_eq!(Version::parse(&version.to_string()), Some(version));
-    assert!(Range::constraint(&Range::raise_constraint(text, version)).is_some());
-    raised_pin(text, version, Range::prefix(text).is_none());
+    assert!(Range::parse_constraint(&Range::raise_constraint(text, version)).is_some());
+    raised_pin(text, version, Range::parse_prefix(text).is_none());
 }
 
 /// A constraint as it is written, and the terms that it was made from.

@@ -39,7 +39,7 @@ impl Analysis {
 /// Returns the path that a directory had in the base. That is `path` unless the change moved it.
 fn path_in_base<'a>(model: &Model, base: &'a Model, path: &'a str) -> &'a str {
     if let Some(directory) = model.get(path)
-        && let Some(in_base) = model.counterpart(directory, base)
+        && let Some(in_base) = model.counterpart_in_base(directory, base)
     {
         return in_base.path();
     }

@@ -31,7 +31,7 @@ impl Analysis {
         if self.any_component_has_file_patterns() {
             directories.extend(model.tree.iter().map(|(file, _)| path::parent(file)));
         }
-        directories.extend(run.shared_folders());
+        directories.extend(run.folders_with_repository_results());
         directories.extend(model.all_units().map(|unit| unit.folder.as_str()));
         directories.extend(model.stack_folders());
 

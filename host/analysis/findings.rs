@@ -205,7 +205,7 @@ impl Analysis {
         let Some(directory) = model.get(path) else {
             return false;
         };
-        let Some(in_base) = model.counterpart(directory, base) else {
+        let Some(in_base) = model.counterpart_in_base(directory, base) else {
             return false;
         };
 

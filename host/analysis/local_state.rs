@@ -43,7 +43,7 @@ fn read_sole_state(model: &Model, root: &Directory) -> Option<State> {
     if !has_default_backend(root) || is_run_by_terragrunt {
         return None;
     }
-    if model.may_have_more_states(root).is_some() {
+    if model.weak_sign_of_several_states(root).is_some() {
         return None;
     }
 

@@ -131,7 +131,7 @@ struct BaseEntryPoint<'a> {
 
 impl<'a> BaseEntryPoint<'a> {
     fn find(head: &Model, base: &'a Model, entry_point: &Directory) -> Option<Self> {
-        let directory = head.counterpart(entry_point, base)?;
+        let directory = head.counterpart_in_base(entry_point, base)?;
         Some(Self {
             model: base,
             directory,
@@ -326,7 +326,7 @@ mod tests {
     use super::*;
 
     fn versions(constraint: &str) -> ProviderVersions {
-        let allowed = Range::constraint(constraint).unwrap_or_default();
+        let allowed = Range::parse_constraint(constraint).unwrap_or_default();
         ProviderVersions {
             allowed,
             constraints: Vec::new(),

@@ -142,7 +142,7 @@ impl Merged<'_> {
         let by_target = model.affected_folders(checkout);
         // Always keep the folders of whole-repository components, whose findings can depend on
         // files anywhere.
-        let shared: HashSet<&str> = self.run.shared_folders().collect();
+        let shared: HashSet<&str> = self.run.folders_with_repository_results().collect();
 
         let mut in_conflict = HashSet::new();
         for file in &self.conflicts {

@@ -285,7 +285,7 @@ fn parse_engines(values: &[String]) -> Result<Vec<GivenEngine>> {
     let mut engines = Vec::new();
     for value in values {
         let Release { name, range } = parse_release(value, "engine", "terraform@1.9.8")?;
-        let Some(engine) = Engine::named(name) else {
+        let Some(engine) = Engine::from_name(name) else {
             let suggestion = suggest_nearest(name, ["terraform", "opentofu"]);
             bail!("There is no engine `{name}`. {suggestion}");
         };
@@ -330,7 +330,7 @@ struct Release<'a> {
 
 fn parse_release<'a>(value: &'a str, flag: &str, example: &str) -> Result<Release<'a>> {
     if let Some((name, version)) = value.split_once('@')
-        && let Some(range) = Range::prefix(version)
+        && let Some(range) = Range::parse_prefix(version)
     {
         return Ok(Release { name, range });
     }

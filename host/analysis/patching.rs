@@ -63,7 +63,7 @@ impl Analysis {
         let by_directory = findings
             .iter()
             .map(|selected| (selected.directory.as_str(), &selected.finding));
-        patch::check_changed_values(run, by_directory, &mut edit_sets);
+        patch::mark_unsafe_for_changed_values(run, by_directory, &mut edit_sets);
         edit_sets
     }
 

@@ -30,14 +30,14 @@ pub(crate) fn predict_first_plans(run: &Run, edit_sets: &mut [EditSet]) {
     let catalog = &*run.view.catalog;
 
     for (first_update, _) in catalog.first_updates() {
-        check_first_update(model, catalog, first_update, edit_sets);
+        apply_first_update_predictions(model, catalog, first_update, edit_sets);
     }
-    check_same_effects(model, catalog, edit_sets);
-    check_triggers_on_whole_resources(model, edit_sets);
+    apply_same_effect_predictions(model, catalog, edit_sets);
+    mark_unsafe_for_whole_resource_triggers(model, edit_sets);
 }
 
 /// Checks a *first update*: one that a new major version makes to every resource of a given type.
-fn check_first_update(
+fn apply_first_update_predictions(
     model: &Model,
     catalog: &Catalog,
     first_update: &FirstUpdate,
@@ -164,7 +164,7 @@ fn find_overwritten_argument(
 
 /// Checks *same-effect* updates, which leave the real object unchanged but can still fire a trigger
 /// or an action.
-fn check_same_effects(model: &Model, catalog: &Catalog, edit_sets: &mut [EditSet]) {
+fn apply_same_effect_predictions(model: &Model, catalog: &Catalog, edit_sets: &mut [EditSet]) {
     let mut predictions: HashMap<(&str, ProviderNeed), Prediction> = HashMap::new();
     let mut listed_updates = HashSet::new();
 
@@ -210,7 +210,7 @@ fn predict_same_effects(
     for path in model.paths_from(root) {
         for declaration in path.end().module.declared("resource") {
             let mut changed = Vec::new();
-            for effect in catalog.same_effects(declaration.block.label(0)) {
+            for effect in catalog.same_effects(declaration.resource_type()) {
                 let is_crossed_by_upgrade =
                     installed_version < Some(effect.changed) && effect.changed <= need.minimum;
                 if effect.provider == need.provider && is_crossed_by_upgrade {
@@ -243,7 +243,7 @@ fn predict_same_effects(
 
 /// Checks for triggers that read a whole resource object. A new major version adds and restructures
 /// attributes, which would fire them.
-fn check_triggers_on_whole_resources(model: &Model, edit_sets: &mut [EditSet]) {
+fn mark_unsafe_for_whole_resource_triggers(model: &Model, edit_sets: &mut [EditSet]) {
     let mut concerns_by_root_and_provider: HashMap<&str, HashMap<String, Vec<String>>> =
         HashMap::new();
 
@@ -254,7 +254,9 @@ fn check_triggers_on_whole_resources(model: &Model, edit_sets: &mut [EditSet]) {
         let roots = planned_roots(model, edit_set);
 
         for ProviderNeed { provider, minimum } in edit_set.provider_needs.clone() {
-            let target = model.target_of(&provider).and_then(|range| range.lowest);
+            let target = model
+                .upgrade_target_of(&provider)
+                .and_then(|range| range.lowest);
             let Version(major, ..) = target.unwrap_or(minimum);
 
             for root in &roots {

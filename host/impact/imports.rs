@@ -2,7 +2,7 @@
 //!
 //! An imported resource may have different attribute values than before, and the first plan may
 //! update it in place. Either can replace a dependent resource or trigger an action. The import
-//! routes in `patch::state` call [`check_import`] for the imports that they generate.
+//! routes in `patch::state` call [`refuse_or_mark_risky_import`] for the imports that they generate.
 
 use super::actions::describe_actions_of_readers;
 use super::dependents::{PlannedResource, Update, most_severe, reads_any};
@@ -51,7 +51,7 @@ impl ImportEffects {
 /// Marks the patch unsafe for each risk that importing `resource` poses to other resources.
 ///
 /// Refuses the patch if the import is certain to replace another resource.
-pub(crate) fn check_import(
+pub(crate) fn refuse_or_mark_risky_import(
     model: &Model,
     path: &CallPath,
     resource: TopLevelBlock,
@@ -87,7 +87,7 @@ pub(crate) fn check_import(
     if updated_attributes.is_empty() {
         return Ok(());
     }
-    check_replacements(&resource, effects, edit_set)
+    refuse_or_mark_replacements(&resource, effects, edit_set)
 }
 
 /// Returns the concern about the first block that reads an attribute which the import alters.
@@ -115,7 +115,7 @@ enum Certainty {
 /// Checks whether the updates that follow an import replace another resource.
 ///
 /// Refuses the patch if a replacement is certain. Otherwise, marks it unsafe for the first risk.
-fn check_replacements(
+fn refuse_or_mark_replacements(
     resource: &PlannedResource,
     effects: &ImportEffects,
     edit_set: &mut EditSet,

@@ -13,4 +13,4 @@ mod value_flow;
 mod whole_values;
 
 pub(crate) use first_plan::predict_first_plans;
-pub(crate) use imports::{ImportEffects, check_import};
+pub(crate) use imports::{ImportEffects, refuse_or_mark_risky_import};

@@ -16,7 +16,7 @@
 
 use std::collections::HashSet;
 
-use super::whole_values::picks_a_part;
+use super::whole_values::selects_part_of_value;
 use crate::model::{Caller, Directory, Model, Place, Reference, call_address};
 
 /// The arguments whose purpose is to replace their resource whenever they change.
@@ -107,7 +107,7 @@ impl<'m> ValueFlow<'m> {
         if IGNORED_ARGUMENTS.contains(&outermost_argument) {
             return;
         }
-        if self.tracking == Tracking::WholeValue && picks_a_part(directory, reference) {
+        if self.tracking == Tracking::WholeValue && selects_part_of_value(directory, reference) {
             return;
         }
 

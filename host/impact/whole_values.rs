@@ -11,7 +11,7 @@ use crate::syntax::{Body, Expr, ExprKind, Span, TraversalStep};
 const SUMMARISING_FUNCTIONS: [&str; 3] = ["can", "keys", "length"];
 
 /// Returns whether a reference, or the expression around it, selects only a part of the value.
-pub(super) fn picks_a_part(directory: &Directory, reference: &Reference) -> bool {
+pub(super) fn selects_part_of_value(directory: &Directory, reference: &Reference) -> bool {
     let module = &directory.module;
 
     // Allow one member name after a module call (an output) or a local object (a key), since

@@ -95,7 +95,7 @@ impl Address {
     }
 
     /// Prefixes the address with module calls: `a.b` under `["app"]` becomes `module.app.a.b`.
-    pub fn under_calls<'a>(&self, calls: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn prefixed_with_calls<'a>(&self, calls: impl IntoIterator<Item = &'a str>) -> Self {
         let mut modules = Vec::new();
         for name in calls {
             modules.push(CallStep::without_key(name));
@@ -234,12 +234,14 @@ fn split_into_segments(expr: &Expr) -> Option<Vec<Segment<'_>>> {
 
 /// Reads `type.name`, `resource.type.name` or `data.type.name`, where only the name may have a key.
 fn read_resource(segments: &[Segment]) -> Option<ResourceStep> {
-    let (data, kind, name) = match segments {
-        [keyword, kind, name] if keyword.is_keyword("data") => (true, kind, name),
-        [keyword, kind, name] if keyword.is_keyword("resource") => (false, kind, name),
-        [kind, name] if !matches!(kind.name, "data" | "resource") => (false, kind, name),
+    let (keyword, kind, name) = match segments {
+        [keyword, kind, name] if keyword.is_keyword("data") || keyword.is_keyword("resource") => {
+            (Some(keyword), kind, name)
+        }
+        [kind, name] if !matches!(kind.name, "data" | "resource") => (None, kind, name),
         _ => return None,
     };
+    let data = keyword.is_some_and(|keyword| keyword.is_keyword("data"));
     if kind.key.is_some() {
         return None;
     }

@@ -15,7 +15,11 @@ use crate::workspace::path;
 impl Model {
     /// Finds the directory of the base that corresponds to `directory`: the one at the same path,
     /// or else the one that it was moved from.
-    pub fn counterpart<'b>(&self, directory: &Directory, base: &'b Model) -> Option<&'b Directory> {
+    pub fn counterpart_in_base<'b>(
+        &self,
+        directory: &Directory,
+        base: &'b Model,
+    ) -> Option<&'b Directory> {
         base.get(directory.path())
             .or_else(|| find_moved_from(self, directory, base))
     }

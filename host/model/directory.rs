@@ -110,7 +110,7 @@ impl Directory {
     /// Returns whether Terraform can be run directly in this directory.
     ///
     /// This is false for a stack's component, and for files that Terragrunt copies over a source.
-    pub fn runs_by_itself(&self) -> bool {
+    pub fn can_run_directly(&self) -> bool {
         !self.is_stack_component && self.laid_over.is_none()
     }
 

@@ -52,7 +52,7 @@ const AFTER_DO_NOT_EDIT: [&str; 4] = ["this file", "manually", "by hand", "direc
 
 impl Module {
     /// Returns the module's [`MIGRATIONS_FILE`], if that still contains [`GENERATED_MARK`].
-    pub fn generated(&self) -> Option<&ModuleFile> {
+    pub fn migrations_file(&self) -> Option<&ModuleFile> {
         self.code().find(|source| is_written_by_regraft(source))
     }
 }

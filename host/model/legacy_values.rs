@@ -45,7 +45,7 @@ impl Model {
 
     /// Returns `directory` and every directory connected to it by module calls, in either
     /// direction.
-    pub fn legacy_group<'m>(&'m self, directory: &'m str) -> HashSet<&'m str> {
+    pub fn directories_connected_to<'m>(&'m self, directory: &'m str) -> HashSet<&'m str> {
         let assignments = assignments(self);
 
         let mut group = HashSet::new();

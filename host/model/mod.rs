@@ -52,6 +52,28 @@ use crate::syntax::Span;
 use crate::workspace::{File, Tree, UnreadPath, path};
 
 /// Everything that regraft knows about one revision of a repository.
+///
+/// This file defines only the basic lookups. Other files add methods, by topic:
+///
+/// | File | Methods for |
+/// |---|---|
+/// | `assemble.rs` | Building a model, or a patched copy of one |
+/// | `changes.rs` | Comparing directories with the base revision |
+/// | `generated_files.rs` | Finding the tool that generated a file |
+/// | `legacy_values.rs` | Finding values whose meaning changed after Terraform 0.11 |
+/// | `graph/traversal.rs` | Listing callers, callees and entry points |
+/// | `graph/call_paths.rs` | Listing the chains of calls to or from a module |
+/// | `graph/call_cycles.rs` | Finding problems in the call graph, such as cycles |
+/// | `graph/terraform_stacks.rs` | Finding Terraform stacks and the components that they lost |
+/// | `graph/test_files.rs` | Linking test files to the directories that they run |
+/// | `state/former_addresses.rs` | Following `moved` blocks back to earlier addresses |
+/// | `state/several_states.rs` | Detecting that a root has more than one state |
+/// | `terragrunt/generated_calls.rs` | Mapping generated code to its `generate` block |
+/// | `terragrunt/generated_settings.rs` | Reading generated settings and provider constraints |
+/// | `terragrunt/links.rs` | Finding the unread file that leaves a unit incomplete |
+/// | `terragrunt/overlay.rs` | Finding a unit's added files that refer to a resource |
+/// | `versions/engines.rs`, `versions/providers.rs` | Determining the releases that a root may use |
+/// | `host/pins/collect.rs`, `host/pins/version_files.rs` | Finding engine pins |
 pub struct Model {
     pub tree: Tree,
     pub facts: Arc<RepositoryFacts>,

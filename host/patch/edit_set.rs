@@ -57,7 +57,7 @@ pub(crate) struct Splice {
     /// The replacement text. `None` removes the bytes, and their lines if those become empty.
     pub text: Option<String>,
     /// Whether every directory that shares the file through a symlink must make this change too.
-    pub binds_sharers: bool,
+    pub is_required_of_sharers: bool,
 }
 
 /// A splice whose text comes from a third party's rule.
@@ -229,7 +229,7 @@ impl Splice {
         Self {
             place,
             text: Some(text.into()),
-            binds_sharers: false,
+            is_required_of_sharers: false,
         }
     }
 
@@ -238,7 +238,7 @@ impl Splice {
         Self {
             place,
             text: None,
-            binds_sharers: false,
+            is_required_of_sharers: false,
         }
     }
 }

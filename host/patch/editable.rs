@@ -41,7 +41,7 @@ pub(super) fn prepare_edit(
     place: &Place,
     edit_set: &mut EditSet,
 ) -> Result<Place, Refusal> {
-    check_and_resolve(model, place, EditContent::AnyText, edit_set)
+    resolve_editable_place(model, place, EditContent::AnyText, edit_set)
 }
 
 /// Like [`prepare_edit`], but for replacing a single string, which is also allowed in JSON files.
@@ -50,7 +50,7 @@ pub(super) fn prepare_string_edit(
     place: &Place,
     edit_set: &mut EditSet,
 ) -> Result<Place, Refusal> {
-    check_and_resolve(model, place, EditContent::OneString, edit_set)
+    resolve_editable_place(model, place, EditContent::OneString, edit_set)
 }
 
 /// Refuses the patch unless all of a directory's code could be read.
@@ -77,7 +77,7 @@ pub(super) fn whole_file(path: &str) -> Place {
 }
 
 /// Implements [`prepare_edit`] and [`prepare_string_edit`].
-fn check_and_resolve(
+fn resolve_editable_place(
     model: &Model,
     place: &Place,
     content: EditContent,

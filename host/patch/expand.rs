@@ -101,13 +101,13 @@ impl<'a> Expander<'a> {
             add_edit(run, offer, position, &mut edit_set, details)?;
         }
 
-        trust::check_third_party_patch(run, edits, component, directory, &mut edit_set)?;
+        trust::refuse_or_mark_third_party_patch(run, edits, component, directory, &mut edit_set)?;
         self.require_all_files_read(component)?;
-        upgrade::check_hidden_constraints(model, directory, &edit_set)?;
+        upgrade::require_no_hidden_constraint_conflict(model, directory, &edit_set)?;
         sparse_checkout::require_checked_out(&model.tree, &edit_set)?;
         self.require_within_given_paths(&edit_set)?;
 
-        expect_plans(model, directory, &mut edit_set);
+        add_expected_plans(model, directory, &mut edit_set);
         Ok(edit_set)
     }
 
@@ -149,7 +149,7 @@ fn add_edit(
 ) -> Result<(), Refusal> {
     let model = &*run.view.model;
     // Look the module up lazily: intents need Terraform code, but text edits do not.
-    let code = || find_code(model, offer.directory);
+    let code = || require_code_directory(model, offer.directory);
 
     let edit = &offer.patch.edits[position];
     match edit {
@@ -169,7 +169,7 @@ fn add_edit(
     }
 }
 
-fn find_code<'m>(model: &'m Model, directory: &str) -> Result<&'m Directory, Refusal> {
+fn require_code_directory<'m>(model: &'m Model, directory: &str) -> Result<&'m Directory, Refusal> {
     model
         .get(directory)
         .ok_or_else(|| Refusal::rule_error("gave an intent for a directory with no Terraform code"))
@@ -177,7 +177,7 @@ fn find_code<'m>(model: &'m Model, directory: &str) -> Result<&'m Directory, Ref
 
 /// Adds an expected plan for the directory, if it is a root module, and for each root that calls
 /// it. The plan is empty if no state changes in that root.
-fn expect_plans(model: &Model, directory: &str, edit_set: &mut EditSet) {
+fn add_expected_plans(model: &Model, directory: &str, edit_set: &mut EditSet) {
     let Some(directory) = model.get(directory) else {
         return;
     };

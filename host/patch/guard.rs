@@ -57,7 +57,7 @@ pub fn find_objections(run: &Run, edit_sets: &[&EditSet]) -> Vec<Objection> {
     let directories = directories_to_recheck(model, &patched_run, edit_sets);
 
     let mut objections = find_broken_files(model, &patched, &new_texts);
-    if let Some(objection) = trust::check_combined_edits(run, edit_sets) {
+    if let Some(objection) = trust::find_harmful_combination(run, edit_sets) {
         objections.push(objection);
     }
 
@@ -91,7 +91,7 @@ fn directories_to_recheck<'a>(
         }
     }
 
-    directories.extend(patched_run.shared_folders());
+    directories.extend(patched_run.folders_with_repository_results());
     directories
 }
 

@@ -47,5 +47,5 @@ pub(crate) use refusal::{LabelledPlace, Refusal};
 pub(crate) use render::render;
 pub(crate) use state::{PENDING_MARK, SWITCH_VARIABLE, marks, remove_scaffolding};
 pub(crate) use text_edits::add_text_edit;
-pub(crate) use upgrade::{CHANGED_VALUE, check_changed_values};
+pub(crate) use upgrade::{CHANGED_VALUE, mark_unsafe_for_changed_values};
 pub(crate) use write::{FileChanges, Journal};

@@ -120,7 +120,7 @@ fn sort_key(proposal: &Proposal) -> impl Ord {
 
 /// Partitions the edit sets by batch, and within each batch by group.
 fn sort_into_batches(run: &Run, edit_sets: Vec<EditSet>) -> BTreeMap<Batch, Groups> {
-    let group_names = name_groups(&edit_sets);
+    let group_names = assign_group_names(&edit_sets);
 
     let mut batches: BTreeMap<Batch, Groups> = BTreeMap::new();
     for (edit_set, group) in edit_sets.into_iter().zip(group_names) {
@@ -141,7 +141,7 @@ fn sort_into_batches(run: &Run, edit_sets: Vec<EditSet>) -> BTreeMap<Batch, Grou
 }
 
 /// Returns, for each edit set, the first directory of its group in the order of paths.
-fn name_groups(edit_sets: &[EditSet]) -> Vec<String> {
+fn assign_group_names(edit_sets: &[EditSet]) -> Vec<String> {
     let groups = group_by_shared_keys(edit_sets.iter().map(|edit_set| &edit_set.directories));
 
     let mut names: HashMap<usize, &str> = HashMap::new();

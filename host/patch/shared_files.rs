@@ -37,7 +37,7 @@ pub(super) fn merge_shared_renames(
 
     let mut complete_sets = Vec::new();
     for edit_set in merged_sets.into_values() {
-        match why_incomplete(model, &edit_set) {
+        match find_incomplete_rename(model, &edit_set) {
             Some(refusal) => withhold(&edit_set, &refusal, withheld),
             None => complete_sets.push(edit_set),
         }
@@ -49,7 +49,7 @@ pub(super) fn merge_shared_renames(
 fn shared_renames<'e>(model: &Model, edit_set: &'e EditSet) -> Vec<&'e Splice> {
     let mut renames = Vec::new();
     for splice in &edit_set.splices {
-        if splice.binds_sharers
+        if splice.is_required_of_sharers
             && model
                 .directories_sharing(&splice.place.path)
                 .next()
@@ -62,7 +62,7 @@ fn shared_renames<'e>(model: &Model, edit_set: &'e EditSet) -> Vec<&'e Splice> {
 }
 
 /// Returns a refusal if a directory shares a renamed file but did not contribute to the edit set.
-fn why_incomplete(model: &Model, edit_set: &EditSet) -> Option<Refusal> {
+fn find_incomplete_rename(model: &Model, edit_set: &EditSet) -> Option<Refusal> {
     for splice in shared_renames(model, edit_set) {
         let file = &splice.place.path;
 

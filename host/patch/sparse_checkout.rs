@@ -16,10 +16,10 @@ pub(super) fn require_checked_out(tree: &Tree, edit_set: &EditSet) -> Result<(),
         return Ok(());
     }
 
-    let files = written_files(edit_set);
+    let files = changed_paths(edit_set);
     let mut folders = BTreeSet::new();
     for file in &files {
-        if is_left_out(tree, file) {
+        if is_outside_checkout(tree, file) {
             folders.insert(path::parent(file));
         }
     }
@@ -38,7 +38,7 @@ pub(super) fn require_checked_out(tree: &Tree, edit_set: &EditSet) -> Result<(),
 }
 
 /// Lists the path of every file that an edit set changes or creates.
-fn written_files(edit_set: &EditSet) -> Vec<String> {
+fn changed_paths(edit_set: &EditSet) -> Vec<String> {
     let mut files = Vec::new();
 
     for splice in &edit_set.splices {
@@ -65,7 +65,7 @@ fn written_files(edit_set: &EditSet) -> Vec<String> {
 
 /// Returns whether the sparse checkout excludes a file. A new file counts as excluded if a code
 /// file in the same folder is.
-fn is_left_out(tree: &Tree, file: &str) -> bool {
+fn is_outside_checkout(tree: &Tree, file: &str) -> bool {
     if tree.get(file).is_some() {
         return tree.left_out.contains(file);
     }

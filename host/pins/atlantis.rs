@@ -42,7 +42,9 @@ pub(super) fn read_pins(
 /// names the engine.
 fn project_pin(project: Cursor, server_default: Option<&Pin>) -> Option<Pin> {
     let distribution = project.get("terraform_distribution");
-    let own_engine = distribution.and_then(Cursor::text).and_then(Engine::named);
+    let own_engine = distribution
+        .and_then(Cursor::text)
+        .and_then(Engine::from_name);
     let default_engine = server_default.and_then(|pin| pin.engine);
     let engine = own_engine.or(default_engine).unwrap_or(Engine::Terraform);
 

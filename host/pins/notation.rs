@@ -57,7 +57,7 @@ pub(super) fn without_wildcard(text: &str) -> &str {
 }
 
 fn parse_prefix_or_constraint(text: &str) -> Option<Range> {
-    Range::prefix(without_wildcard(text)).or_else(|| Range::constraint(text))
+    Range::parse_prefix(without_wildcard(text)).or_else(|| Range::parse_constraint(text))
 }
 
 fn parse_tfenv(text: &str) -> Option<Range> {
@@ -91,7 +91,7 @@ fn parse_regex(pattern: &str) -> Option<Range> {
         return None;
     }
 
-    let mut range = Range::prefix(start.trim_end_matches('.'))?;
+    let mut range = Range::parse_prefix(start.trim_end_matches('.'))?;
     // `^1.1` matches 1.10 to 1.19 too.
     if let Some(Version(major, 1, 0)) = range.lowest
         && pattern == format!("{major}.1")
@@ -109,7 +109,7 @@ fn parse_mise(text: &str) -> Option<Range> {
 
     match text.split_once(':') {
         Some(("prefix" | "latest" | "ref", version)) => {
-            Range::prefix(version.trim_end_matches('.'))
+            Range::parse_prefix(version.trim_end_matches('.'))
         }
         _ => parse_npm(text),
     }
@@ -166,7 +166,7 @@ fn parse_npm_term(operator: &str, version: &str) -> Option<Range> {
         return Some(Range::default());
     }
 
-    let prefix_range = Range::prefix(number)?;
+    let prefix_range = Range::parse_prefix(number)?;
     let Version(major, minor, _) = prefix_range.lowest?;
 
     let mut range = Range::default();
@@ -190,7 +190,7 @@ fn parse_npm_term(operator: &str, version: &str) -> Option<Range> {
 fn extend_to_prefix(range: Range, prefix: &str) -> Option<Range> {
     Some(Range {
         lowest: range.lowest,
-        below: range.below.max(Range::prefix(prefix)?.below),
+        below: range.below.max(Range::parse_prefix(prefix)?.below),
     })
 }
 

@@ -111,7 +111,7 @@ impl FileSearch<'_> {
 fn find_atlantis_engine(text: &str) -> Option<Engine> {
     for line in lines_without_comments(text) {
         for setting in ATLANTIS_SERVER.default_engine {
-            if let Some(engine) = assigned_word(line, setting).and_then(Engine::named) {
+            if let Some(engine) = assigned_word(line, setting).and_then(Engine::from_name) {
                 return Some(engine);
             }
         }

@@ -38,14 +38,14 @@ pub fn raised_pin(text: &str, version: Version, is_constraint: bool) -> Option<S
 
 /// Raises a constraint in Terraform's notation. `prefix` is its text before the first digit.
 fn raise_constraint(text: &str, prefix: &str, version: Version) -> Option<String> {
-    let range = Range::constraint(text)?;
+    let range = Range::parse_constraint(text)?;
     let is_one_minor = range.lowest.is_some() && range.below == range.lowest.map(next_minor);
 
     let raised = if range.single_version().is_some() {
         format!("{prefix}{version}")
     } else if text.contains("~>") && is_one_minor {
         format!("~> {version}")
-    } else if range.reaches(version) {
+    } else if range.has_upper_bound_above(version) {
         Range::raise_constraint(text, version)
     } else {
         format!(">= {version}, < {}", next_minor(version).short())

@@ -232,7 +232,7 @@ struct VersionArgument<'m> {
 
 /// Reads the name of an engine, also in Spacelift's spellings `open_tofu` and `terraform_foss`.
 fn parse_engine(tool: &str) -> Option<Engine> {
-    Engine::named(tool.replace('_', "").trim_end_matches("foss"))
+    Engine::from_name(tool.replace('_', "").trim_end_matches("foss"))
 }
 
 /// Returns the place of `text` inside the quotes of a version, or of the whole expression if the

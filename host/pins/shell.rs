@@ -63,7 +63,7 @@ pub(super) fn find_engine_commands(script: &str, start: Option<String>) -> Vec<E
                 arguments @ ..,
             ] => {
                 commands.push(EngineCommand {
-                    engine: Engine::named(program),
+                    engine: Engine::from_name(program),
                     scope: find_scope(arguments, current_dir.as_deref()),
                 });
             }

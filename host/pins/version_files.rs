@@ -197,7 +197,7 @@ fn find_mise_version<'t>(text: &'t str, config: &DeTable, engine: Engine) -> Opt
 
 /// Reads the name of a tool. mise may put a backend in front, as in `aqua:hashicorp/terraform`.
 fn parse_tool(name: &str) -> Option<Engine> {
-    Engine::named(name.rsplit(['/', ':']).next()?)
+    Engine::from_name(name.rsplit(['/', ':']).next()?)
 }
 
 fn lines_without_comments(text: &str) -> impl Iterator<Item = &str> {

@@ -53,7 +53,7 @@ impl Cache {
         (digest(&bytes) == sha256).then_some(bytes)
     }
 
-    pub fn keep_download(&self, bytes: &[u8]) {
+    pub fn store_download(&self, bytes: &[u8]) {
         self.write(DOWNLOADS, &digest(bytes), &[bytes]);
     }
 

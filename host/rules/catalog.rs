@@ -244,7 +244,7 @@ impl Catalog {
         let rows = self
             .trusted()
             .flat_map(|component| table_rows(&component.description, table));
-        rows.filter_map(|row| after_column(row, kind))
+        rows.filter_map(|row| strip_first_column(row, kind))
     }
 
     /// Finds the template that builds a resource type's import id from its attributes.
@@ -254,7 +254,7 @@ impl Catalog {
                 continue;
             }
             let mut rows = self.trusted_rows("import-ids", &entry.old_type);
-            let template = rows.find_map(|row| after_column(row, &entry.new_type));
+            let template = rows.find_map(|row| strip_first_column(row, &entry.new_type));
             if let Some(id) = template.and_then(ImportId::parse) {
                 return Some(id);
             }
@@ -263,7 +263,7 @@ impl Catalog {
     }
 
     /// Finds the successor entry that links two resource types, in either direction.
-    pub fn succession(&self, one: &str, other: &str) -> Option<&Successor> {
+    pub fn successor_entry_between(&self, one: &str, other: &str) -> Option<&Successor> {
         self.successors().find(|entry| {
             let types = (entry.old_type.as_str(), entry.new_type.as_str());
             !entry.data && (types == (one, other) || types == (other, one))
@@ -272,7 +272,7 @@ impl Catalog {
 
     /// Returns the schema versions of `from` and `to`, if the two types have the same state layout.
     pub fn schema_versions(&self, from: &str, to: &str) -> Option<((u32, u32), &Successor)> {
-        let entry = self.succession(from, to)?;
+        let entry = self.successor_entry_between(from, to)?;
         let (old, new) = entry.schema_versions?;
         let versions = if entry.old_type == from {
             (old, new)
@@ -332,7 +332,7 @@ pub(super) fn table_rows<'d>(
 }
 
 /// Returns the rest of a space-separated row if its first column is `first`.
-fn after_column<'r>(row: &'r str, first: &str) -> Option<&'r str> {
+fn strip_first_column<'r>(row: &'r str, first: &str) -> Option<&'r str> {
     row.strip_prefix(first)?.strip_prefix(' ')
 }
 

@@ -19,7 +19,7 @@ pub fn read_rule(source: &RuleSource, checkout: &Path, cache: &Cache) -> Result<
     match (&source.origin, &source.sha256) {
         (RuleLocation::Path(path), None) => read_file(&checkout.join(path)),
         (RuleLocation::Path(path), Some(pinned)) => {
-            check_digest(source, read_file(&checkout.join(path))?, pinned)
+            verify_digest(source, read_file(&checkout.join(path))?, pinned)
         }
         (RuleLocation::Url(url), None) => {
             let needed = format!("a `url` needs a `sha256` in {CONFIG_FILE}");
@@ -33,15 +33,15 @@ pub fn read_rule(source: &RuleSource, checkout: &Path, cache: &Cache) -> Result<
             if let Some(bytes) = cache.download(pinned) {
                 return Ok(bytes);
             }
-            let bytes = check_digest(source, download(url)?, pinned)?;
-            cache.keep_download(&bytes);
+            let bytes = verify_digest(source, download(url)?, pinned)?;
+            cache.store_download(&bytes);
             Ok(bytes)
         }
     }
 }
 
 /// Returns the bytes if they match the pinned digest, and fails otherwise.
-fn check_digest(source: &RuleSource, bytes: Vec<u8>, pinned: &str) -> Result<Vec<u8>> {
+fn verify_digest(source: &RuleSource, bytes: Vec<u8>, pinned: &str) -> Result<Vec<u8>> {
     let actual = digest(&bytes);
     if actual == pinned {
         return Ok(bytes);

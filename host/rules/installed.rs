@@ -21,7 +21,7 @@ pub(super) fn findings_in_installed(run: &Run, caller: &Directory) -> Vec<Compon
     }
 
     for call in caller.module.declared("module") {
-        let called = run.view.model.callee(caller, call.block.label(0));
+        let called = run.view.model.callee(caller, call.name());
         let Some(copy) = called.filter(|called| called.is_installed()) else {
             continue;
         };
@@ -93,7 +93,7 @@ fn components_in_upgrade(view: &View, directory: &Directory) -> Vec<ComponentId>
 /// Returns whether `--to` names a provider, or its versions differ from the base revision.
 fn is_upgraded(view: &View, directory: &Directory, provider: &str) -> bool {
     let head = &*view.model;
-    if head.target_of(provider).is_some() {
+    if head.upgrade_target_of(provider).is_some() {
         return true;
     }
     let Some(base) = view.base.as_deref() else {
@@ -101,7 +101,7 @@ fn is_upgraded(view: &View, directory: &Directory, provider: &str) -> bool {
     };
 
     for root in head.entry_points(directory) {
-        let Some(root_in_base) = head.counterpart(root, base) else {
+        let Some(root_in_base) = head.counterpart_in_base(root, base) else {
             continue;
         };
         let old = base.provider_versions(root_in_base, provider).in_use();

@@ -13,7 +13,7 @@ use super::scope::{FileRequest, VisibleFile};
 use super::wit::catalog::{Interest, TypeInterest};
 use crate::model::{Model, Module, Role, provider_name};
 use crate::syntax::Block;
-use crate::trust::{Trust, may_hold_secrets};
+use crate::trust::{Trust, may_contain_secrets};
 use crate::workspace::File;
 
 /// The interests of a component that checks one directory at a time.
@@ -80,7 +80,7 @@ impl DirectoryInterests {
 
     /// Returns whether the component may read the text of a Terraform file.
     pub(super) fn may_read_code(&self, trust: Trust, path: &str, file: &File) -> bool {
-        self.reads_code(trust) && (trust == Trust::BuiltIn || !may_hold_secrets(path, file))
+        self.reads_code(trust) && (trust == Trust::BuiltIn || !may_contain_secrets(path, file))
     }
 
     /// Lists the directory's code and the files that match a pattern, sorted by path.
@@ -110,7 +110,7 @@ impl DirectoryInterests {
 
     fn matches_file(&self, path: &str, file: &File) -> bool {
         self.files.iter().any(|pattern| pattern.matches(path, file))
-            && !may_hold_secrets(path, file)
+            && !may_contain_secrets(path, file)
     }
 
     pub(super) fn matches_directory(&self, model: &Model, path: &str) -> bool {
@@ -160,7 +160,7 @@ impl ProviderTypes {
     /// If `--to` names the provider, any module that uses it matches, since its version constraint
     /// must be raised.
     fn occur_in(&self, model: &Model, module: &Module) -> bool {
-        if model.target_of(&self.provider).is_some() {
+        if model.upgrade_target_of(&self.provider).is_some() {
             return module.uses_provider(&self.provider);
         }
 

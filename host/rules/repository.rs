@@ -12,7 +12,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use super::wit::catalog::RepositoryInterest;
 use super::wit::results::{Finding, Gap, Outcome};
-use crate::trust::may_hold_secrets;
+use crate::trust::may_contain_secrets;
 use crate::workspace::{File, Tree, is_installed, path};
 
 /// The files that a repository-wide component may read, and those that trigger it.
@@ -47,7 +47,7 @@ impl RepositoryFiles {
         self.readable.is_match(path)
             && file.path == path
             && !is_installed(path)
-            && !may_hold_secrets(path, file)
+            && !may_contain_secrets(path, file)
     }
 
     /// Returns whether a file would trigger the component if it contained a marker.

@@ -134,7 +134,7 @@ impl Run {
 
     /// Lists the folders for which repository-wide components have results. Some may exist only in
     /// the base revision.
-    pub fn shared_folders(&self) -> impl Iterator<Item = &str> {
+    pub fn folders_with_repository_results(&self) -> impl Iterator<Item = &str> {
         let ids: Vec<ComponentId> = self.view.catalog.iter().map(|(id, _)| id).collect();
         let results: Vec<_> = ids.par_iter().map(|id| self.folder_results(*id)).collect();
         results
@@ -190,11 +190,11 @@ impl Run {
     }
 
     fn folder_results(&self, component: ComponentId) -> &BTreeMap<String, FolderResults> {
-        self.by_folder[component.index()].get_or_init(|| self.check_repository(component))
+        self.by_folder[component.index()].get_or_init(|| self.run_on_repository(component))
     }
 
     /// Runs a repository-wide component if a file contains a marker, or did in the base revision.
-    fn check_repository(&self, component: ComponentId) -> BTreeMap<String, FolderResults> {
+    fn run_on_repository(&self, component: ComponentId) -> BTreeMap<String, FolderResults> {
         let Some(repository_files) = self.view.catalog[component].interests.repository_files()
         else {
             return BTreeMap::new();
@@ -202,14 +202,14 @@ impl Run {
 
         let marked = repository_files.marked(&self.view.model.tree);
         let folders: BTreeSet<&str> = marked.map(|(file, _)| path::parent(file)).collect();
-        if folders.is_empty() && !self.changes_marked_file(repository_files) {
+        if folders.is_empty() && !self.changes_file_with_marker(repository_files) {
             return BTreeMap::new();
         }
         by_folder(&folders, self.call(component, ".", &mut BTreeSet::new()))
     }
 
     /// Returns whether a file that contained a marker in the base revision has changed.
-    fn changes_marked_file(&self, repository_files: &RepositoryFiles) -> bool {
+    fn changes_file_with_marker(&self, repository_files: &RepositoryFiles) -> bool {
         let Some(base) = &self.view.base else {
             return false;
         };

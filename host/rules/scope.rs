@@ -58,30 +58,30 @@ impl Interests {
 
     /// Lists the providers of interest, as `namespace/name`.
     pub fn providers(&self) -> impl Iterator<Item = &String> {
-        self.in_directories()
+        self.directory_interests()
             .into_iter()
             .flat_map(DirectoryInterests::providers)
     }
 
     /// Returns whether the component selects files in a directory by glob.
     pub fn has_patterns(&self) -> bool {
-        self.in_directories()
+        self.directory_interests()
             .is_some_and(DirectoryInterests::has_patterns)
     }
 
     /// Returns whether the component is called for this directory alone.
     pub(super) fn runs_in(&self, model: &Model, directory: &str) -> bool {
-        self.in_directories()
+        self.directory_interests()
             .is_some_and(|interests| interests.matches_directory(model, directory))
     }
 
     pub(super) fn reads_code(&self, trust: Trust) -> bool {
-        self.in_directories()
+        self.directory_interests()
             .is_some_and(|interests| interests.reads_code(trust))
     }
 
     pub(super) fn may_read_code(&self, trust: Trust, path: &str, file: &File) -> bool {
-        self.in_directories()
+        self.directory_interests()
             .is_some_and(|interests| interests.may_read_code(trust, path, file))
     }
 
@@ -144,7 +144,7 @@ impl Interests {
         }
     }
 
-    fn in_directories(&self) -> Option<&DirectoryInterests> {
+    fn directory_interests(&self) -> Option<&DirectoryInterests> {
         match self {
             Self::Directories(interests) => Some(interests),
             Self::Repository(_) => None,

@@ -14,7 +14,7 @@ use crate::rules::{Catalog, Run};
 /// Returns a warning if an intent relies on a claim that the host cannot verify.
 pub(super) fn find_unproven_claim(run: &Run, edit: &Edit, directory: &str) -> Option<String> {
     match edit {
-        Edit::Retype(retype) => check_new_type(
+        Edit::Retype(retype) => describe_unverified_retype(
             run,
             directory,
             &retype.resource,
@@ -23,7 +23,7 @@ pub(super) fn find_unproven_claim(run: &Run, edit: &Edit, directory: &str) -> Op
         ),
         Edit::Carry(carry) => {
             let new_type = Address::parse(&carry.to)?.resource?.kind;
-            check_new_type(run, directory, &carry.from, &new_type, &carry.route)
+            describe_unverified_retype(run, directory, &carry.from, &new_type, &carry.route)
         }
         Edit::Split(split) => Some(format!(
             "A third party's rule supplies the import id of a part of `{}`.",
@@ -35,7 +35,7 @@ pub(super) fn find_unproven_claim(run: &Run, edit: &Edit, directory: &str) -> Op
 
 /// Returns a warning if changing `old_address` to `new_type` relies on an unverified import id or
 /// data source.
-fn check_new_type(
+fn describe_unverified_retype(
     run: &Run,
     directory: &str,
     old_address: &str,

@@ -20,8 +20,8 @@ mod tool_files;
 
 pub(crate) use query_limits::{EditSize, QueryLimits};
 pub(crate) use sanitize::sanitize;
-pub(crate) use secret_files::may_hold_secrets;
-pub(crate) use third_party_patch::{check_combined_edits, check_third_party_patch};
+pub(crate) use secret_files::may_contain_secrets;
+pub(crate) use third_party_patch::{find_harmful_combination, refuse_or_mark_third_party_patch};
 
 /// The level of trust in a component, based on its origin and the user's configuration.
 #[derive(Clone, Copy, PartialEq, Eq)]

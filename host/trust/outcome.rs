@@ -6,7 +6,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Trust, may_hold_secrets, sanitize};
+use super::{Trust, may_contain_secrets, sanitize};
 use crate::model::{Place, Role};
 use crate::rules::wit::results::{Finding, Fix, ImportNote, Outcome, Safety};
 use crate::rules::{ComponentId, View};
@@ -104,7 +104,7 @@ fn hide_private_lines(view: &View, findings: &mut [Finding]) {
     for finding in findings {
         let location = &mut finding.location;
         if let Some(file) = view.model.tree.get(&location.path)
-            && may_hold_secrets(&location.path, file)
+            && may_contain_secrets(&location.path, file)
         {
             location.span = Span::default().into();
         }
@@ -168,7 +168,7 @@ fn check_place(view: &View, place: &Place, trust: Trust) -> Result<()> {
 /// receive the references in git-ignored code, so they may report on it.
 fn is_hidden(path: &str, file: &File) -> bool {
     let is_code = Role::from_path(path).is_some_and(|role| role != Role::Values);
-    may_hold_secrets(path, file) && !(is_code && file.path == path)
+    may_contain_secrets(path, file) && !(is_code && file.path == path)
 }
 
 fn has_span(file: &File, span: Span) -> bool {

@@ -40,7 +40,7 @@ impl QueryLimits {
     ///
     /// A longer one comes from the user's code and is not the rule's fault, so it evaluates to
     /// `unknown` instead of stopping the rule.
-    pub fn takes_expression(self, source: &str) -> bool {
+    pub fn is_within_expression_limit(self, source: &str) -> bool {
         self == Self::None || source.len() <= LONGEST_EXPRESSION
     }
 

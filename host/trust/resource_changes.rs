@@ -51,7 +51,7 @@ fn describe_code_change(
     diff: &FileDiff,
 ) -> Option<String> {
     for statement in diff.added().into_iter().chain(diff.removed()) {
-        if !statement.is_under_any(&HARMLESS_VALUES) {
+        if !statement.matches_any_path_prefix(&HARMLESS_VALUES) {
             return Some(describe_edit(&statement.holder));
         }
     }

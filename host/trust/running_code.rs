@@ -45,7 +45,7 @@ pub(super) fn find_running_code(
     new_texts: &BTreeMap<String, String>,
 ) -> Option<FileConcern> {
     for (file, new_text) in new_texts {
-        if let Some(action) = check_file(run, file, new_text) {
+        if let Some(action) = describe_running_code_change(run, file, new_text) {
             return Some(FileConcern::new(file, &action));
         }
     }
@@ -54,22 +54,22 @@ pub(super) fn find_running_code(
 
 /// Describes how a file's new text changes the code that runs. The result completes a sentence
 /// whose subject is the rule.
-fn check_file(run: &Run, file: &str, new_text: &str) -> Option<String> {
+fn describe_running_code_change(run: &Run, file: &str, new_text: &str) -> Option<String> {
     let model = &*run.view.model;
     if file.ends_with(".md") {
         return None;
     }
 
     if let Some(diff) = FileDiff::parse(model, file, new_text) {
-        return check_terraform(run, file, &diff);
+        return describe_terraform_change(run, file, &diff);
     }
     if path::is_yaml(file) {
-        return check_manifest(model, file, new_text);
+        return describe_manifest_change(model, file, new_text);
     }
     Some(format!("edits {file}, which may be code that runs"))
 }
 
-fn check_terraform(run: &Run, file: &str, diff: &FileDiff) -> Option<String> {
+fn describe_terraform_change(run: &Run, file: &str, diff: &FileDiff) -> Option<String> {
     let folder = path::parent(file);
     let Some(directory) = run.view.model.get(folder) else {
         return Some(format!("adds Terraform code to {folder}, which has none"));
@@ -82,7 +82,7 @@ fn check_terraform(run: &Run, file: &str, diff: &FileDiff) -> Option<String> {
     }
 
     for removed in diff.removed() {
-        if removed.is_under_any(&CHOOSES_CODE) {
+        if removed.matches_any_path_prefix(&CHOOSES_CODE) {
             return Some(format!(
                 "changes which code runs, or on which state, in {}",
                 removed.holder
@@ -152,11 +152,11 @@ fn find_added_code<'d>(catalog: &Catalog, diff: &'d FileDiff) -> Option<&'d Stat
 fn statements_that_run(catalog: &Catalog, statements: &[Statement]) -> Vec<Statement> {
     let mut running = Vec::new();
     for statement in statements {
-        if statement.is_under_any(&RUNS_CODE)
-            || statement.is_under_any(&CHOOSES_CODE)
+        if statement.matches_any_path_prefix(&RUNS_CODE)
+            || statement.matches_any_path_prefix(&CHOOSES_CODE)
             || catalog
                 .commands()
-                .any(|pattern| statement.is_under(pattern))
+                .any(|pattern| statement.matches_path_prefix(pattern))
         {
             running.push(statement.without_resource_type());
         }
@@ -166,7 +166,7 @@ fn statements_that_run(catalog: &Catalog, statements: &[Statement]) -> Vec<State
 
 /// Describes a YAML edit that adds or changes something executable, or whose result cannot be
 /// parsed.
-fn check_manifest(model: &Model, file: &str, new_text: &str) -> Option<String> {
+fn describe_manifest_change(model: &Model, file: &str, new_text: &str) -> Option<String> {
     let Some(new_commands) = manifest_commands(file, new_text) else {
         return Some(format!(
             "edits {file}, a template that may be code that runs"

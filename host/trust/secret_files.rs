@@ -21,7 +21,7 @@ const PRIVATE_WORDS: [&str; 5] = ["tfstate", "tfplan", "tfvars", "tofuvars", "tf
 /// Returns whether a file may contain secrets, based on its git status, name and content.
 ///
 /// `seen_as` is the path by which the file was reached, which differs for a link.
-pub fn may_hold_secrets(seen_as: &str, file: &File) -> bool {
+pub fn may_contain_secrets(seen_as: &str, file: &File) -> bool {
     file.ignored
         || has_private_name(seen_as)
         || has_private_name(&file.path)

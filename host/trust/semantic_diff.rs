@@ -83,7 +83,7 @@ impl Statement {
 
     /// Returns whether the statement is at or below a dotted path, in which `*` matches any one
     /// name.
-    pub(super) fn is_under(&self, pattern: &str) -> bool {
+    pub(super) fn matches_path_prefix(&self, pattern: &str) -> bool {
         let mut names = self.path.iter();
         for wanted in pattern.split('.') {
             let Some(name) = names.next() else {
@@ -96,8 +96,10 @@ impl Statement {
         true
     }
 
-    pub(super) fn is_under_any(&self, patterns: &[&str]) -> bool {
-        patterns.iter().any(|pattern| self.is_under(pattern))
+    pub(super) fn matches_any_path_prefix(&self, patterns: &[&str]) -> bool {
+        patterns
+            .iter()
+            .any(|pattern| self.matches_path_prefix(pattern))
     }
 }
 

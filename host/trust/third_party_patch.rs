@@ -45,7 +45,7 @@ impl FileConcern {
 ///
 /// `edit_set` contains the text changes that `edits` expand to. Patches from built-in rules are not
 /// checked.
-pub(crate) fn check_third_party_patch(
+pub(crate) fn refuse_or_mark_third_party_patch(
     run: &Run,
     edits: &[Edit],
     component: ComponentId,
@@ -91,7 +91,7 @@ pub(crate) fn check_third_party_patch(
         edit_set.safety = edit_set.safety.max(Safety::State);
     }
 
-    // Record the rule's own edits, so that `check_combined_edits` can check them with those of
+    // Record the rule's own edits, so that `find_harmful_combination` can check them with those of
     // other findings.
     for splice in own_edits.splices {
         edit_set
@@ -104,7 +104,7 @@ pub(crate) fn check_third_party_patch(
 /// Detects third-party edits that are harmless individually but not in combination.
 ///
 /// For example, one edit ends a comment early, and another puts code into it.
-pub(crate) fn check_combined_edits(run: &Run, edit_sets: &[&EditSet]) -> Option<Objection> {
+pub(crate) fn find_harmful_combination(run: &Run, edit_sets: &[&EditSet]) -> Option<Objection> {
     let model = &*run.view.model;
 
     let mut accepted_sets = Vec::new();

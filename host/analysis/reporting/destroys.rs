@@ -45,7 +45,7 @@ impl Analysis {
             }
             // A new entry point has no state yet, so it destroys nothing.
             if model.differs_from_base(directory, base)
-                && model.counterpart(directory, base).is_some()
+                && model.counterpart_in_base(directory, base).is_some()
             {
                 blocks.extend(find_destroying_blocks(run, directory));
             }
@@ -87,7 +87,7 @@ pub(super) fn find_destroying_blocks<'a>(
 
     let mut blocks = Vec::new();
     for directory in model.with_callees(root) {
-        let in_base = base.and_then(|base| model.counterpart(directory, base));
+        let in_base = base.and_then(|base| model.counterpart_in_base(directory, base));
 
         for removal in &directory.module.refactoring().removals {
             if removal.destroy == Some(false) {

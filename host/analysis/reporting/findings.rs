@@ -26,7 +26,7 @@ impl Analysis {
         mentions: &Mentions,
     ) -> Finding {
         let finding = &selected.finding;
-        let Place { path, span } = model.visible(Place::from(&finding.location));
+        let Place { path, span } = model.editable_place(Place::from(&finding.location));
         let LineColumn { line, column } = line_and_column(model, &path, span.start);
         let LineColumn {
             line: end_line,
@@ -141,7 +141,7 @@ fn describe_related(
 }
 
 fn describe_place(model: &Model, place: Place, message: &str) -> Related {
-    let Place { path, span } = model.visible(place);
+    let Place { path, span } = model.editable_place(place);
     let line = line_and_column(model, &path, span.start).line;
     Related {
         path,

@@ -215,7 +215,7 @@ fn unread_code(model: &Model, directory: &Directory) -> Vec<NotInspected> {
 
         let address = call_address(name);
         if let Some(call) = directory.module.get(&address) {
-            let file = model.visible(call.place()).path;
+            let file = model.editable_place(call.place()).path;
             gaps.push(printable_gap(&file, &format!("{address}: {why}")));
         }
     }

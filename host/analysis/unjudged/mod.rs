@@ -37,7 +37,7 @@ impl Analysis {
             return findings;
         }
 
-        let in_base = head.counterpart(directory, base);
+        let in_base = head.counterpart_in_base(directory, base);
         if let Some(in_base) = in_base
             && let Some(finding) = check_hidden_callers(head, directory, in_base)
         {

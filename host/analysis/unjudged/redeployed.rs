@@ -53,8 +53,8 @@ fn check_unit(head: &Model, base: &Model, folder: &str) -> Option<Finding> {
     if let Some(UnreadPath {
         path: file,
         cause: why,
-    }) = head.gap_of(unit)
-        && base.gap_of(base_unit).is_none()
+    }) = head.unread_file_of_unit(unit)
+        && base.unread_file_of_unit(base_unit).is_none()
     {
         let cause = format!("{file} was not worked out: {why}");
         return Some(unjudged_change(folder, file, &cause, READ_THE_PLAN));
@@ -63,7 +63,7 @@ fn check_unit(head: &Model, base: &Model, folder: &str) -> Option<Finding> {
     let old_root = base.get(base_unit.roots().next()?)?;
     let new_root = head.get(unit.roots().next()?)?;
     let is_same_code = head
-        .counterpart(new_root, base)
+        .counterpart_in_base(new_root, base)
         .is_some_and(|in_base| in_base.path() == old_root.path());
     if is_same_code || unit.has_unsure_source() {
         return None;
@@ -147,7 +147,7 @@ fn check_shadowed_files(
     }
 
     let mut bounds = Vec::new();
-    for root in head.engine_roots(directory) {
+    for root in head.directories_that_run(directory) {
         bounds.extend(head.engine_bounds(root));
     }
 

@@ -114,7 +114,7 @@ impl CheckFlags {
     /// Reads the repository. Fails if a killed run left its changes partially written.
     fn open_workspace(&self) -> Result<Workspace> {
         let workspace = Workspace::open(&self.paths)?;
-        Journal::ensure_whole(&workspace.top)?;
+        Journal::ensure_no_interrupted_write(&workspace.top)?;
         Ok(workspace)
     }
 }

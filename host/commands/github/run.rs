@@ -43,7 +43,7 @@ pub(crate) fn run(request: &Request) -> Result<RunResult> {
 
     git::allow_fetching();
     let workspace = Workspace::open(&request.paths)?;
-    Journal::ensure_whole(&workspace.top)?;
+    Journal::ensure_no_interrupted_write(&workspace.top)?;
     let identity = Identity {
         author: request.author.clone(),
         key: setup::run_key(&workspace, request),

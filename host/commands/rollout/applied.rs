@@ -49,13 +49,15 @@ impl MigrationAddresses {
                 // In a move such as `a.b` to `a.b[0]`, `from` also matches the moved instance. In
                 // that case, treat `from` as an old address only if an instance has exactly its
                 // key.
-                let from = moved.from.under_calls(path.names());
+                let from = moved.from.prefixed_with_calls(path.names());
                 if !moved.from.covers(&moved.to)
                     || has_last_key_of(state.instances(&from), &moved.from)
                 {
                     migration.old.push(from);
                 }
-                migration.new.push(moved.to.under_calls(path.names()));
+                migration
+                    .new
+                    .push(moved.to.prefixed_with_calls(path.names()));
             }
 
             for removal in &blocks.removals {
@@ -64,7 +66,7 @@ impl MigrationAddresses {
                 }
                 // The matching `import` block may be the user's, so find the new address in the
                 // code.
-                let from = removal.from.under_calls(path.names());
+                let from = removal.from.prefixed_with_calls(path.names());
                 migration.new.extend(find_successors(view, root, &from));
                 migration.old.push(from);
             }

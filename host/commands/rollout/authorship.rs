@@ -26,7 +26,7 @@ impl OwnBlocks {
     pub fn find(view: &View, repository: &Path) -> Self {
         let mut by_file = HashMap::new();
         for directory in view.model.directories.values() {
-            let Some(source) = directory.module.generated() else {
+            let Some(source) = directory.module.migrations_file() else {
                 continue;
             };
             let blocks = AnnotatedBlock::all_in(source);
@@ -58,7 +58,7 @@ impl OwnBlocks {
 
     /// Returns the spans of regraft's blocks in a directory's generated file.
     pub fn in_directory(&self, directory: &Directory) -> &[Span] {
-        match directory.module.generated() {
+        match directory.module.migrations_file() {
             Some(source) => self.in_file(&source.path),
             None => &[],
         }
@@ -189,10 +189,10 @@ impl UnmarkedBlocks<'_> {
         };
 
         for path in self.view.model.paths_to(self.directory).unwrap_or_default() {
-            let Some(generated) = path.top.module.generated() else {
+            let Some(generated) = path.top.module.migrations_file() else {
                 continue;
             };
-            let old = from.under_calls(path.names());
+            let old = from.prefixed_with_calls(path.names());
             let blocks = AnnotatedBlock::all_in(generated);
             if blocks
                 .iter()

@@ -97,7 +97,7 @@ impl<'a> CleanupPlanner<'a> {
             let name = root.display_name();
             let has_scaffolding = self.has_scaffolding(root);
             let sign_of_more_states = if has_scaffolding {
-                self.model.may_have_more_states(root)
+                self.model.weak_sign_of_several_states(root)
             } else {
                 None
             };
@@ -126,7 +126,7 @@ impl<'a> CleanupPlanner<'a> {
         let directories = self.model.with_callees(root);
         directories
             .iter()
-            .any(|directory| directory.module.generated().is_some())
+            .any(|directory| directory.module.migrations_file().is_some())
     }
 
     /// Returns the states that the user gave for a root with `--state`.
@@ -199,7 +199,7 @@ impl<'a> CleanupPlanner<'a> {
                     finished_directories.insert(directory.path());
                 }
                 CleanupDecision::Keep(reason) => {
-                    if let Some(generated) = directory.module.generated() {
+                    if let Some(generated) = directory.module.migrations_file() {
                         kept_reasons.push(format!("{}: {reason}", generated.path));
                     }
                 }
@@ -288,7 +288,7 @@ impl<'a> CleanupPlanner<'a> {
 
     /// Returns whether a module has a generated file in which regraft wrote only `removed` blocks.
     fn has_only_removals(&self, module: &Directory) -> bool {
-        let Some(generated) = module.module.generated() else {
+        let Some(generated) = module.module.migrations_file() else {
             return false;
         };
         generated

@@ -33,7 +33,7 @@ fn find_stubs<'m>(model: &'m Model, root: &'m Directory) -> Vec<Stub<'m>> {
         for stub in &path.end().module.refactoring().stubs {
             if let Some(resource) = &stub.to.resource {
                 stubs.push(Stub {
-                    address: stub.from.under_calls(path.names()),
+                    address: stub.from.prefixed_with_calls(path.names()),
                     new_type: &resource.kind,
                 });
             }

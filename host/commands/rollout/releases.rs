@@ -54,7 +54,7 @@ pub(super) fn find_units_behind<'m>(
     let generated: Vec<&ModuleFile> = model
         .with_callees(root)
         .iter()
-        .filter_map(|directory| directory.module.generated())
+        .filter_map(|directory| directory.module.migrations_file())
         .collect();
 
     // Cache the status of each release, since many units share one and each lookup runs git.

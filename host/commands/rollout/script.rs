@@ -94,7 +94,7 @@ impl ScriptBuilder {
             self.leave_out(root.display_name(), NOT_CHECKED_OUT);
         } else if !root.units.is_empty() {
             self.add_units(model, workspace, root);
-        } else if root.runs_by_itself() {
+        } else if root.can_run_directly() {
             self.add_standalone_root(model, root);
         }
     }
@@ -108,7 +108,7 @@ impl ScriptBuilder {
             TERRAFORM
         };
 
-        if let Some(sign) = model.may_have_more_states(root) {
+        if let Some(sign) = model.weak_sign_of_several_states(root) {
             self.lines.push(format!(
                 "# This root may have several states ({sign}). \
                  Run the script for each, with TF_WORKSPACE or TF_CLI_ARGS_init set."

@@ -107,7 +107,7 @@ fn update_callers(directories: &mut BTreeMap<String, Directory>) {
         directory.callers.clear();
 
         for call in directory.module.declared("module") {
-            let name = call.block.label(0);
+            let name = call.name();
             if let Some(CallTarget::Local(called)) = directory.calls.get(name) {
                 edges.push(Edge {
                     caller: directory.path().to_owned(),
@@ -132,7 +132,7 @@ fn resolve_calls(model: &Model, caller: &Directory) -> OutgoingCalls {
     let mut outgoing = OutgoingCalls::default();
     for call in caller.module.declared("module") {
         let target = resolve_call(model, caller, call, &mut outgoing);
-        let name = call.block.label(0).to_owned();
+        let name = call.name().to_owned();
         outgoing.targets.insert(name, target);
     }
     outgoing
@@ -176,7 +176,7 @@ fn resolve_call(
         if !is_expected || is_unfollowed_path {
             let start = caller.laid_over.as_deref().unwrap_or(caller.path());
             let callees = callees_of_text(model, start, source);
-            let file = model.visible(call.place()).path;
+            let file = model.editable_place(call.place()).path;
             let why = Obstacle::new(
                 format!(
                     "the source of `{}` is not one fixed, relative path",
@@ -254,7 +254,7 @@ fn find_installed_copy<'m>(
     version: Option<&Expr>,
 ) -> Option<&'m InstalledModule> {
     let allowed_versions = match version {
-        Some(constraint) => Range::constraint(constraint.as_str()?)?,
+        Some(constraint) => Range::parse_constraint(constraint.as_str()?)?,
         None => Range::default(),
     };
     let url = ModuleUrl::parse(source);

@@ -32,7 +32,7 @@ pub(super) fn link(model: &mut Model) {
     terragrunt::link_units(model, &mut unfollowed);
     terraform_stacks::link_components(model, &mut unfollowed);
     calls::link_calls(model, &mut unfollowed);
-    terragrunt::check_generated_calls(model, &mut unfollowed);
+    terragrunt::record_unfollowed_generated_calls(model, &mut unfollowed);
     test_files::link_tests(model);
 
     classify::classify_directories(model);

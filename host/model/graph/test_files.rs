@@ -37,7 +37,7 @@ impl Model {
     }
 
     /// Returns the directory whose `test` command reads this file.
-    pub fn owner_of(&self, test: &ModuleFile) -> Option<&Directory> {
+    pub fn test_owner(&self, test: &ModuleFile) -> Option<&Directory> {
         path::ancestors(&test.path)
             .filter_map(|folder| self.get(folder))
             .find(|directory| directory.module.file(&test.path).is_some())

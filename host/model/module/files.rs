@@ -90,6 +90,20 @@ impl<'m> TopLevelBlock<'m> {
         self.source.place(self.block.header)
     }
 
+    /// Returns the type of a `resource` or `data` block, which is its first label.
+    pub fn resource_type(&self) -> &'m str {
+        self.block.label(0)
+    }
+
+    /// Returns the block's name: the second label of a resource or data source, and the first label
+    /// of a block that has no type, such as `module` or `variable`.
+    pub fn name(&self) -> &'m str {
+        match self.block.kind.as_str() {
+            "resource" | "data" | "ephemeral" | "action" => self.block.label(1),
+            _ => self.block.label(0),
+        }
+    }
+
     /// Returns the value of the argument `name`.
     pub fn value(&self, name: &str) -> Option<&'m Expr> {
         self.block.body.value(name)

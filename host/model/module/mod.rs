@@ -121,12 +121,13 @@ impl Module {
 
     /// Returns the blocks of one kind, keeping only the first block for each address.
     pub fn declared<'m>(&'m self, kind: &'m str) -> impl Iterator<Item = TopLevelBlock<'m>> {
-        self.blocks(kind).filter(|item| self.is_first(*item))
+        self.blocks(kind)
+            .filter(|item| self.is_first_declaration(*item))
     }
 
     /// Returns whether a block is the first with its address. This is false for an override, and
     /// for a block in a `.tofu` file that repeats one in the `.tf` file.
-    pub fn is_first(&self, item: TopLevelBlock) -> bool {
+    pub fn is_first_declaration(&self, item: TopLevelBlock) -> bool {
         match self.get(&item.address()) {
             Some(first) => std::ptr::eq(first.block, item.block),
             None => true,

@@ -98,6 +98,10 @@ impl Flow {
         self
     }
 
+    pub fn mark_mixed(self) -> Self {
+        self.mixed_if(true)
+    }
+
     /// Marks the flow as mixed if `is_mixed` is true. A mixed flow always remains mixed.
     pub fn mixed_if(mut self, is_mixed: bool) -> Self {
         self.is_mixed |= is_mixed;

@@ -43,7 +43,7 @@ pub(super) fn call_result(name: &str, args: &[Expr], position: usize, flow: Flow
     let has_default = args.get(2).is_some_and(|default| !is_empty(default));
     match (name, position) {
         // The resource is the default value, so the result may be an element of the map instead.
-        ("lookup", 2) => Some(flow.mixed_if(true)),
+        ("lookup", 2) => Some(flow.mark_mixed()),
         // These return one element of their first argument.
         ("element" | "lookup" | "one", 0) => {
             let flow = flow.mark_converted().mixed_if(has_default);

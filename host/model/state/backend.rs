@@ -60,7 +60,9 @@ pub(super) fn is_partial(backend: &Block) -> bool {
 /// Returns whether the root has a file that looks like input for `-backend-config`.
 pub(super) fn has_backend_file(model: &Model, root: &Directory) -> bool {
     for (path, file) in model.tree.below(root.path()) {
-        if has_backend_file_ending(path) && belongs_to(model, path, root) && names_state(file, root)
+        if has_backend_file_ending(path)
+            && belongs_to(model, path, root)
+            && sets_state_location(file, root)
         {
             return true;
         }
@@ -87,7 +89,7 @@ fn belongs_to(model: &Model, file: &str, root: &Directory) -> bool {
 }
 
 /// Returns whether a file contains only arguments, one of which sets part of a state's location.
-fn names_state(file: &File, root: &Directory) -> bool {
+fn sets_state_location(file: &File, root: &Directory) -> bool {
     let Some(body) = file.body() else {
         return false;
     };

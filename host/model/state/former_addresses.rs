@@ -53,8 +53,8 @@ fn find_moves(model: &Model, root: &Directory) -> Vec<KeylessMove> {
     for path in model.paths_from(root) {
         for moved in &path.end().module.refactoring().moves {
             moves.push(KeylessMove {
-                from: moved.from.under_calls(path.names()).keyless(),
-                to: moved.to.under_calls(path.names()).keyless(),
+                from: moved.from.prefixed_with_calls(path.names()).keyless(),
+                to: moved.to.prefixed_with_calls(path.names()).keyless(),
             });
         }
     }

@@ -14,14 +14,14 @@ use crate::workspace::{File, path};
 
 impl Model {
     /// Returns strong evidence that a root has more than one state, if there is any.
-    pub fn several_states(&self, root: &Directory) -> Option<&'static str> {
+    pub fn strong_sign_of_several_states(&self, root: &Directory) -> Option<&'static str> {
         if root.units.len() > 1 && !root.is_stack_component {
             return Some("several Terragrunt units deploy it");
         }
-        self.strong_sign_besides_units(root)
+        self.find_strong_sign_besides_units(root)
     }
 
-    fn strong_sign_besides_units(&self, root: &Directory) -> Option<&'static str> {
+    fn find_strong_sign_besides_units(&self, root: &Directory) -> Option<&'static str> {
         if root.is_stack_component {
             return Some("a stack deploys it");
         }
@@ -52,27 +52,27 @@ impl Model {
 
     /// Returns any evidence that a root may have more than one state, including weaker signs than
     /// [`Model::several_states`] accepts.
-    pub fn may_have_more_states(&self, root: &Directory) -> Option<&'static str> {
-        if let Some(sign) = self.several_states(root) {
+    pub fn weak_sign_of_several_states(&self, root: &Directory) -> Option<&'static str> {
+        if let Some(sign) = self.strong_sign_of_several_states(root) {
             return Some(sign);
         }
-        self.weak_sign(root, self.units_of(root).next())
+        self.find_weak_sign(root, self.units_of(root).next())
     }
 
-    /// Like [`Model::may_have_more_states`], but for the single deployment that runs in `folder`.
+    /// Like [`Model::weak_sign_of_several_states`], but for the single deployment that runs in `folder`.
     /// The root's other Terragrunt units are ignored, since each is a separate deployment.
-    pub fn deployment_may_have_more_states(
+    pub fn weak_sign_of_several_states_in_deployment(
         &self,
         root: &Directory,
         folder: &str,
     ) -> Option<&'static str> {
-        if let Some(sign) = self.strong_sign_besides_units(root) {
+        if let Some(sign) = self.find_strong_sign_besides_units(root) {
             return Some(sign);
         }
-        self.weak_sign(root, self.units_of(root).find(|unit| unit.folder == folder))
+        self.find_weak_sign(root, self.units_of(root).find(|unit| unit.folder == folder))
     }
 
-    fn weak_sign(&self, root: &Directory, unit: Option<&Unit>) -> Option<&'static str> {
+    fn find_weak_sign(&self, root: &Directory, unit: Option<&Unit>) -> Option<&'static str> {
         if !root.hidden_callers.is_empty() || terragrunt::may_have_unknown_units(self, root) {
             return Some("code that regraft cannot follow may deploy it too");
         }
@@ -196,7 +196,7 @@ fn has_unset_variable(root: &Directory) -> bool {
         if variable.value("default").is_some() || is_sensitive(variable) {
             continue;
         }
-        if !assigned_variables.contains(&variable.block.label(0)) {
+        if !assigned_variables.contains(&variable.name()) {
             return true;
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! A generated file that declares either is added to the file tree, and is then analysed like any
 //! other code. If the graph cannot represent a generated call exactly as Terraform will see it,
-//! [`check_generated_calls`] records the call as unfollowed.
+//! [`record_unfollowed_generated_calls`] records the call as unfollowed.
 
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ const COPIED_CALL: Obstacle = Obstacle::from_static(
 impl Model {
     /// Maps a location in generated code to its `generate` block, which is what the user can open
     /// and edit. Any other location is returned unchanged.
-    pub fn visible(&self, place: Place) -> Place {
+    pub fn editable_place(&self, place: Place) -> Place {
         if let Some(file) = self.tree.get(&place.path)
             && let Some(GeneratedBy {
                 path,
@@ -94,9 +94,9 @@ fn reuse_or_create_file(
 
 /// Records each call in generated or copied code that the graph does not represent exactly. Must
 /// run after the module calls are linked.
-pub fn check_generated_calls(model: &mut Model, unfollowed: &mut UnfollowedCalls) {
+pub fn record_unfollowed_generated_calls(model: &mut Model, unfollowed: &mut UnfollowedCalls) {
     for unit in model.units.by_folder.values() {
-        check_copied_calls(model, unit, unfollowed);
+        record_copied_calls(model, unit, unfollowed);
 
         for generated in written_files(&model.tree, unit) {
             if generated.has_unknown_blocks() {
@@ -109,7 +109,7 @@ pub fn check_generated_calls(model: &mut Model, unfollowed: &mut UnfollowedCalls
             // A relative source may be resolved from the unit's source or from the unit's own
             // folder.
             for folder in unit.roots().chain([unit.folder.as_str()]) {
-                check_calls_in_file(model, unit, generated, folder, unfollowed);
+                record_calls_in_file(model, unit, generated, folder, unfollowed);
             }
         }
     }
@@ -119,7 +119,7 @@ pub fn check_generated_calls(model: &mut Model, unfollowed: &mut UnfollowedCalls
 ///
 /// The graph resolves relative sources from the template's folder, but Terraform resolves them from
 /// the folder of the copy.
-fn check_copied_calls(model: &Model, unit: &Unit, unfollowed: &mut UnfollowedCalls) {
+fn record_copied_calls(model: &Model, unit: &Unit, unfollowed: &mut UnfollowedCalls) {
     if unit.stack.is_none() {
         return;
     }
@@ -133,14 +133,14 @@ fn check_copied_calls(model: &Model, unit: &Unit, unfollowed: &mut UnfollowedCal
         };
 
         let callees = callees_of_expression(model, &unit.folder, source);
-        let called = model.callee(template, call.block.label(0));
+        let called = model.callee(template, call.name());
         let followed = called.map(Directory::path);
         unfollowed.add_except(&call.source.path, &COPIED_CALL, callees, followed);
     }
 }
 
 /// Records the inexact calls in one generated file, resolving relative sources from `folder`.
-fn check_calls_in_file(
+fn record_calls_in_file(
     model: &Model,
     unit: &Unit,
     generated: &GeneratedFile,

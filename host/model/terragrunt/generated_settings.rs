@@ -29,7 +29,7 @@ impl Model {
     ) -> Option<Place> {
         for (settings, block) in self.generated_settings(root) {
             for constraint in settings.constraints(provider) {
-                if !constraint.range.reaches(release) {
+                if !constraint.range.has_upper_bound_above(release) {
                     let start = block.span.start;
                     return Some(Place {
                         path: block.path.clone(),

@@ -29,7 +29,7 @@ const MISSING_INCLUDE: Obstacle = Obstacle::from_static(
 
 impl Model {
     /// Returns a file that prevents the unit's code from being fully known, if there is one.
-    pub fn gap_of(&self, unit: &Unit) -> Option<&UnreadPath> {
+    pub fn unread_file_of_unit(&self, unit: &Unit) -> Option<&UnreadPath> {
         self.unknown_units
             .iter()
             .find(|file| !self.facts.calls_nothing(&file.path) && depends_on_file(unit, &file.path))

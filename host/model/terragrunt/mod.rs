@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 
-pub(super) use generated_calls::check_generated_calls;
+pub(super) use generated_calls::record_unfollowed_generated_calls;
 pub(super) use generated_settings::{generate_same_settings, generated_provider_range};
 pub(super) use links::{link_units, may_have_unknown_units};
 pub use overlay::Overlay;

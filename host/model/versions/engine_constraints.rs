@@ -96,7 +96,7 @@ impl EngineConstraints {
             };
 
             let place = generate_block.clone();
-            match value.as_str().and_then(Range::constraint) {
+            match value.as_str().and_then(Range::parse_constraint) {
                 Some(range) => self.in_tf_files.push(known_bound(None, range, place)),
                 None => self
                     .others
@@ -133,7 +133,7 @@ fn read_constraint(
     source: &ModuleFile,
     value: &Expr,
 ) -> Option<EngineBound> {
-    let range = Range::constraint(value.as_str()?)?;
+    let range = Range::parse_constraint(value.as_str()?)?;
     Some(known_bound(engine, range, source.place(value.span)))
 }
 
@@ -143,7 +143,7 @@ fn read_unit_constraint(text: Option<&str>, place: &Place) -> EngineBound {
         return unread_bound(UnreadVersion::Computed, place.clone());
     };
 
-    match Range::constraint(text) {
+    match Range::parse_constraint(text) {
         Some(range) => known_bound(None, range, place.clone()),
         None => unread_bound(UnreadVersion::classify(text), place.clone()),
     }

@@ -197,7 +197,7 @@ fn find_sign_of_opentofu(root: &Directory) -> Option<Place> {
         .with_role(Role::Lock)
         .flat_map(ModuleFile::blocks)
     {
-        if entry.block.label(0).contains(".opentofu.") {
+        if entry.name().contains(".opentofu.") {
             return Some(entry.place());
         }
     }

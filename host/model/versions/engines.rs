@@ -24,7 +24,7 @@ impl Engine {
     pub const BOTH: [Self; 2] = [Self::Terraform, Self::OpenTofu];
 
     /// Parses an engine name as used in flags and version files.
-    pub fn named(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         match name {
             "terraform" => Some(Self::Terraform),
             "opentofu" | "tofu" => Some(Self::OpenTofu),
@@ -67,7 +67,7 @@ impl Model {
 
     /// Returns the directories from which the code of `directory` is run: its entry points, and any
     /// calling module that a runner names. Falls back to the directory itself if there are none.
-    pub fn engine_roots<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
+    pub fn directories_that_run<'m>(&'m self, directory: &'m Directory) -> Vec<&'m Directory> {
         let mut roots = self.entry_points(directory);
 
         let pins = self.pins();
@@ -120,7 +120,7 @@ fn find_bounds(model: &Model, root: &Directory) -> Vec<EngineBound> {
         && let Some(minimum) = target.lowest
     {
         for pin in &mut pins {
-            pin.certain &= pin.range.reaches(minimum);
+            pin.certain &= pin.range.has_upper_bound_above(minimum);
         }
     }
 
@@ -164,7 +164,7 @@ fn opentofu_may_ignore_tf_constraints(pins: &[EngineBound]) -> bool {
         if !pin.certain || pin.engine != Some(Engine::OpenTofu) {
             continue;
         }
-        if !pin.range.reaches(TOFU_IGNORES_TF_CONSTRAINTS) {
+        if !pin.range.has_upper_bound_above(TOFU_IGNORES_TF_CONSTRAINTS) {
             return false;
         }
         is_pinned = true;

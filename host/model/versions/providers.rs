@@ -108,12 +108,12 @@ impl Model {
             allowed,
             constraints,
             lock: find_locked_version(root, provider),
-            target: self.target_of(provider),
+            target: self.upgrade_target_of(provider),
         }
     }
 
     /// Returns the versions that `--to` specifies for a provider.
-    pub fn target_of(&self, provider: &str) -> Option<Range> {
+    pub fn upgrade_target_of(&self, provider: &str) -> Option<Range> {
         self.facts.targets.get(path::name(provider)).copied()
     }
 
@@ -166,7 +166,7 @@ impl Module {
         let mut constraints = Vec::new();
         for constraint in find_written_constraints(self, provider) {
             if let Some(text) = constraint.value.as_str()
-                && let Some(range) = Range::constraint(text)
+                && let Some(range) = Range::parse_constraint(text)
             {
                 constraints.push(Constraint {
                     text: text.to_owned(),
@@ -184,7 +184,7 @@ impl Module {
         let mut places = Vec::new();
         for constraint in find_written_constraints(self, provider) {
             let is_readable = match constraint.value.as_str() {
-                Some(text) => text.trim().is_empty() || Range::constraint(text).is_some(),
+                Some(text) => text.trim().is_empty() || Range::parse_constraint(text).is_some(),
                 None => constraint.value.is_null(),
             };
             if !is_readable {
@@ -221,7 +221,7 @@ fn find_written_constraints<'m>(module: &'m Module, provider: &str) -> Vec<Writt
     }
 
     for item in module.blocks("provider") {
-        let local_name = item.block.label(0);
+        let local_name = item.name();
         if module.provider_named(local_name) == provider
             && let Some(value) = item.value("version")
         {
@@ -284,7 +284,7 @@ fn lock_entries<'m>(
     provider: &str,
 ) -> impl Iterator<Item = TopLevelBlock<'m>> {
     let entries = lock_file.blocks();
-    entries.filter(move |entry| provider_name(entry.block.label(0)) == provider)
+    entries.filter(move |entry| provider_name(entry.name()) == provider)
 }
 
 fn read_lock_entry(entry: TopLevelBlock) -> Option<LockedVersion> {

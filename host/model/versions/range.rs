@@ -21,7 +21,7 @@ impl Range {
 
     /// Parses a version prefix into the range that it matches: `3` is any 3.x, and `1.9.8` is only
     /// that version.
-    pub fn prefix(text: &str) -> Option<Self> {
+    pub fn parse_prefix(text: &str) -> Option<Self> {
         let WrittenVersion { version, precision } = WrittenVersion::parse(text)?;
         let below = match precision {
             Precision::Major => version.next_major(),
@@ -33,7 +33,7 @@ impl Range {
 
     /// Parses a constraint such as `>= 1.2, < 2`. Terms with `!=` are ignored, which only widens
     /// the range.
-    pub fn constraint(text: &str) -> Option<Self> {
+    pub fn parse_constraint(text: &str) -> Option<Self> {
         let mut range = Self::default();
         for term in text.split(',') {
             range = range.intersection(parse_term(term)?);
@@ -67,13 +67,13 @@ impl Range {
     }
 
     /// Returns whether `version` is below the upper bound. The lower bound is ignored.
-    pub fn reaches(self, version: Version) -> bool {
+    pub fn has_upper_bound_above(self, version: Version) -> bool {
         self.below.is_none_or(|below| below > version)
     }
 
     /// Returns whether `version` is in the range.
     pub fn contains(self, version: Version) -> bool {
-        self.reaches(version) && self.lowest <= Some(version)
+        self.has_upper_bound_above(version) && self.lowest <= Some(version)
     }
 
     /// Returns the only version in the range, if it contains exactly one.
@@ -94,11 +94,11 @@ impl Range {
     /// 2.1.0         3.0.0     ~> 3.0
     /// ```
     pub fn raise_constraint(text: &str, minimum: Version) -> String {
-        let Some(range) = Self::constraint(text) else {
+        let Some(range) = Self::parse_constraint(text) else {
             return format_rest_of_major(minimum);
         };
 
-        if !range.reaches(minimum) {
+        if !range.has_upper_bound_above(minimum) {
             // Keep an exact version exact, unless the minimum is only a major version such as
             // 3.0.0.
             let is_start_of_major = matches!(minimum, Version(_, 0, 0));
@@ -137,7 +137,8 @@ impl Range {
 
     /// Returns whether the range contains no version.
     pub(super) fn is_empty(self) -> bool {
-        self.lowest.is_some_and(|lowest| !self.reaches(lowest))
+        self.lowest
+            .is_some_and(|lowest| !self.has_upper_bound_above(lowest))
     }
 
     fn between(lowest: Version, below: Version) -> Self {
@@ -218,12 +219,12 @@ mod tests {
             ("~>2.3.1", "2.3.1", "2.4"),
             ("> 1.0, <= 1.6, != 1.2", "1.0.1", "1.6.1"),
         ] {
-            let range = Range::constraint(constraint).unwrap();
+            let range = Range::parse_constraint(constraint).unwrap();
             assert_eq!(range.lowest.map(Version::short).as_deref(), Some(lowest));
             assert_eq!(range.below.map(Version::short).as_deref(), Some(below));
         }
 
-        assert_eq!(Range::constraint("latest"), None);
+        assert_eq!(Range::parse_constraint("latest"), None);
     }
 
     #[test]

@@ -31,7 +31,7 @@ pub fn remove_scaffolding(
 
     if let Some(code) = model.get(directory) {
         require_readable(code)?;
-        if let Some(source) = code.module.generated() {
+        if let Some(source) = code.module.migrations_file() {
             let generated_file = GeneratedFile {
                 directory: code,
                 source,

@@ -6,7 +6,7 @@
 //! add. `import_route` calls this for each call path that starts at a published module.
 
 use super::engine_features::{REMOVED, require_feature};
-use super::migrations_file::{print_import, print_removed};
+use super::migrations_file::{format_import, format_removed};
 use super::root_import::ImportTransfer;
 use super::transfer::with_type_of;
 use crate::impact;
@@ -48,7 +48,7 @@ After that, going back to an earlier release would destroy the objects. \
 
 /// Adds the blocks that consumers need to the upgrade guide, for one call path from a published
 /// module.
-pub(super) fn write_consumer_imports(
+pub(super) fn add_consumer_imports_to_guide(
     run: &Run,
     path_to_owner: &CallPath,
     import: &ImportTransfer,
@@ -75,11 +75,17 @@ pub(super) fn write_consumer_imports(
         .map_err(|refusal| explain_for_consumers(refusal, module))?;
 
     require_feature(model, module, &REMOVED)?;
-    impact::check_import(model, &path, transfer.resource, &import.effects, edit_set)?;
+    impact::refuse_or_mark_risky_import(
+        model,
+        &path,
+        transfer.resource,
+        &import.effects,
+        edit_set,
+    )?;
     edit_set.add_concerns(&lifted_import.concerns);
 
-    let from = transfer.from.under_calls(path_to_owner.names());
-    let blocks = print_consumer_blocks(&from, &transfer.to, lifted_import);
+    let from = transfer.from.prefixed_with_calls(path_to_owner.names());
+    let blocks = format_consumer_blocks(&from, &transfer.to, lifted_import);
     add_to_guide(model, module, &from, &blocks, edit_set)
 }
 
@@ -100,13 +106,13 @@ fn explain_published(module: &Directory) -> String {
 }
 
 /// Prints the `removed` and `import` blocks as a consumer writes them, with placeholders.
-fn print_consumer_blocks(from: &Address, to: &Address, mut import: LiftedImport) -> String {
-    import.to = with_type_of(&import.to, to).under_calls([CALL_PLACEHOLDER]);
+fn format_consumer_blocks(from: &Address, to: &Address, mut import: LiftedImport) -> String {
+    import.to = with_type_of(&import.to, to).prefixed_with_calls([CALL_PLACEHOLDER]);
     import.for_each = import.for_each.as_ref().map(with_placeholders);
     import.id = with_placeholders(&import.id);
 
-    let removed_block = print_removed(&from.under_calls([CALL_PLACEHOLDER]));
-    unwrap_placeholders(&format!("{removed_block}\n{}", print_import(&import)))
+    let removed_block = format_removed(&from.prefixed_with_calls([CALL_PLACEHOLDER]));
+    unwrap_placeholders(&format!("{removed_block}\n{}", format_import(&import)))
 }
 
 /// Adds the blocks to the module's upgrade guide, and to the notes of the patch.

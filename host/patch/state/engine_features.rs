@@ -115,7 +115,9 @@ pub(super) fn require_feature(
 
     for engine in Model::engines_in_use(&bounds) {
         for bound in &bounds {
-            if applies_to(bound, engine) && !bound.range.reaches(feature.minimum(engine)) {
+            if applies_to(bound, engine)
+                && !bound.range.has_upper_bound_above(feature.minimum(engine))
+            {
                 let need = feature.describe_need(engine);
                 return Err(engine_too_old_refusal(model, root, engine, bound, &need));
             }

@@ -33,8 +33,8 @@ pub(super) fn has_removed_block(
     path: &CallPath,
     transfer: &Transfer,
 ) -> Result<bool, Refusal> {
-    let from = transfer.from.under_calls(path.names());
-    let to = transfer.to.under_calls(path.names());
+    let from = transfer.from.prefixed_with_calls(path.names());
+    let to = transfer.to.prefixed_with_calls(path.names());
     let along_from = model.paths_along(path.top, from.calls());
     let along_to = model.paths_along(path.top, to.calls());
 
@@ -63,7 +63,11 @@ fn forgets_address(path: &CallPath, address: &Address) -> Result<bool, Refusal> 
     let mut forgets = false;
 
     for removed in &path.end().module.refactoring().removals {
-        if !removed.from.under_calls(path.names()).covers(address) {
+        if !removed
+            .from
+            .prefixed_with_calls(path.names())
+            .covers(address)
+        {
             continue;
         }
 
@@ -105,7 +109,7 @@ fn find_move_or_removal_of<'m>(path: &CallPath<'m>, address: &Address) -> Option
 /// Returns whether a module-relative address and a root-relative address refer to the same
 /// resource, ignoring instance keys.
 fn is_same_resource(path: &CallPath, in_module: &Address, in_root: &Address) -> bool {
-    in_module.under_calls(path.names()).keyless() == in_root.keyless()
+    in_module.prefixed_with_calls(path.names()).keyless() == in_root.keyless()
 }
 
 /// Retargets a root's existing `import` blocks from the old address to the new one, and returns the
@@ -168,7 +172,11 @@ pub(super) fn adopt_existing_imports(
 /// Marks the patch unsafe if a hand-written import with `for_each` may miss some instances.
 ///
 /// The import is only known to be complete if it iterates over the same collection as the resource.
-pub(super) fn check_import_coverage(run: &Run, target: &ImportTarget, edit_set: &mut EditSet) {
+pub(super) fn mark_unsafe_if_import_is_partial(
+    run: &Run,
+    target: &ImportTarget,
+    edit_set: &mut EditSet,
+) {
     let derived_import = target.lift(run, &ImportOptions::default()).ok();
     let derived_collection = derived_import.and_then(|import| import.for_each);
     let repetitions = find_repetitions(target);

@@ -85,7 +85,7 @@ pub(super) fn build_import_block(
 
     let block = match derived_block {
         Ok(block) => block,
-        Err(refusal) => take_from_states(
+        Err(refusal) => build_import_from_states(
             states,
             &target.to,
             &already_imported,
@@ -188,7 +188,7 @@ fn derive_from_code(
 /// Builds an `import` block from the literal ids in the pulled states, as a fallback.
 ///
 /// `refusal` explains why the code yields no id, and is returned if the states do not help either.
-fn take_from_states(
+fn build_import_from_states(
     states: Option<&PulledStates>,
     to: &Address,
     already_imported: &[Address],

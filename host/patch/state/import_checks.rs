@@ -55,7 +55,7 @@ fn has_enabled_argument(item: TopLevelBlock) -> bool {
 /// Marks the patch unsafe if this branch changes the id or the instance keys of the resource.
 ///
 /// The state reflects the base, so the import would look for objects that do not exist.
-pub(super) fn check_id_against_base(
+pub(super) fn mark_unsafe_if_id_changed(
     run: &Run,
     target: &ImportTarget,
     id: Option<&Expr>,
@@ -71,7 +71,7 @@ pub(super) fn check_id_against_base(
     }
 
     let address = target.resource.address();
-    let Some(base_root) = model.counterpart(root, base) else {
+    let Some(base_root) = model.counterpart_in_base(root, base) else {
         return;
     };
     let Some(base_path) = base.descend(&CallPath::starting_at(base_root), target.path.names())
@@ -116,7 +116,7 @@ fn imports_same_objects(head: &LiftedImport, base: &LiftedImport) -> bool {
 }
 
 /// Marks the patch unsafe if regraft only guesses that a directory is a root.
-pub(super) fn check_root_is_certain(root: &Directory, edit_set: &mut EditSet) {
+pub(super) fn mark_unsafe_if_root_is_guessed(root: &Directory, edit_set: &mut EditSet) {
     if root.may_be_module {
         edit_set.mark_unsafe(format!(
             "regraft takes {} for a {}. If it is a root, name it in `roots`; if not, in `modules`.",

@@ -20,7 +20,7 @@
 //! ```
 
 use super::blocks::{StateBlock, add_generated_block};
-use super::consumer_route::write_consumer_imports;
+use super::consumer_route::add_consumer_imports_to_guide;
 use super::existing_blocks::has_removed_block;
 use super::import_checks::note_outside_callers;
 use super::new_since_base::is_new_on_branch;
@@ -77,7 +77,7 @@ pub(super) fn carry_by_import(
     };
 
     for path in &deployments.published {
-        write_consumer_imports(run, path, &import, edit_set)?;
+        add_consumer_imports_to_guide(run, path, &import, edit_set)?;
     }
 
     if deployments.needs_removed_block {
@@ -132,7 +132,7 @@ fn find_deployments<'m>(
                 leave_uncovered(path, &transfer.from, edit_set);
             }
             _ if transfer.is_retype && is_new_on_branch(run, path, &transfer.from) => {
-                let address = transfer.from.under_calls(path.names());
+                let address = transfer.from.prefixed_with_calls(path.names());
                 edit_set.mark_unsafe(format!(
                     "`{address}` is new in {entry_point} since the base, so it gets no state \
                      blocks. If this branch was applied, fix without `--base`."

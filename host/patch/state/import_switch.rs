@@ -66,7 +66,7 @@ fn warn_of_new_workspaces(
     edit_set: &mut EditSet,
     details: &mut PatchDetails,
 ) {
-    let Some(evidence) = model.several_states(root) else {
+    let Some(evidence) = model.strong_sign_of_several_states(root) else {
         return;
     };
 

@@ -47,7 +47,7 @@ pub(in crate::patch) fn extend_migrations_file(
     }
     for block in &blocks {
         text += "\n";
-        text += &marks::with_mark(&print_block(block));
+        text += &marks::with_mark(&format_block(block));
     }
     text
 }
@@ -162,12 +162,12 @@ fn needed_feature(block: &StateBlock) -> &'static Feature {
     }
 }
 
-fn print_block(block: &StateBlock) -> String {
+fn format_block(block: &StateBlock) -> String {
     match block {
         StateBlock::Moved { from, to } => format!("moved {{\n  from = {from}\n  to   = {to}\n}}\n"),
-        StateBlock::Removed { from } => print_removed(from),
-        StateBlock::Import(block) => print_id_comment(block) + &print_import(&block.import),
-        StateBlock::Stub(stub) => print_stub(stub),
+        StateBlock::Removed { from } => format_removed(from),
+        StateBlock::Import(block) => format_id_comment(block) + &format_import(&block.import),
+        StateBlock::Stub(stub) => format_stub(stub),
         StateBlock::Switch => format!(
             r#"variable "{SWITCH_VARIABLE}" {{
   description = "Set to false where the objects do not exist yet."
@@ -180,12 +180,12 @@ fn print_block(block: &StateBlock) -> String {
 }
 
 /// Prints a `removed` block that forgets an address, and keeps its object.
-pub(super) fn print_removed(from: &Address) -> String {
+pub(super) fn format_removed(from: &Address) -> String {
     let from = from.keyless();
     format!("removed {{\n  from = {from}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}\n")
 }
 
-pub(super) fn print_import(import: &LiftedImport) -> String {
+pub(super) fn format_import(import: &LiftedImport) -> String {
     let mut body = String::new();
     if let Some(collection) = &import.for_each {
         body += &print::assignments(&[("for_each".to_owned(), collection.clone())], 2);
@@ -201,16 +201,16 @@ pub(super) fn print_import(import: &LiftedImport) -> String {
     format!("import {{\n{body}}}\n")
 }
 
-fn print_id_comment(block: &ImportBlock) -> String {
+fn format_id_comment(block: &ImportBlock) -> String {
     if block.import.is_empty() {
-        print_comment(NO_INSTANCES)
+        format_comment(NO_INSTANCES)
     } else {
-        print_comment(&format!("{ID_SOURCE} {}.", block.id_source))
+        format_comment(&format!("{ID_SOURCE} {}.", block.id_source))
     }
 }
 
 /// Formats `text` as `#` comment lines, wrapped to the file's width.
-fn print_comment(text: &str) -> String {
+fn format_comment(text: &str) -> String {
     let mut comment = String::new();
     let mut line = "#".to_owned();
 
@@ -230,7 +230,7 @@ fn print_comment(text: &str) -> String {
 
 /// Prints a stub: a resource with `count = 0` and `prevent_destroy`, which fails the plan while the
 /// state still contains the old address.
-fn print_stub(stub: &Stub) -> String {
+fn format_stub(stub: &Stub) -> String {
     let Stub {
         old_type,
         name,
@@ -243,7 +243,7 @@ fn print_stub(stub: &Stub) -> String {
     };
 
     let required: Vec<&str> = stub.required.iter().map(String::as_str).collect();
-    let mut body = print_required(&required, 2);
+    let mut body = format_required_block(&required, 2);
     if !body.is_empty() {
         body += "\n";
     }
@@ -278,7 +278,7 @@ struct RequiredBlock<'e> {
 ///   size = 1
 /// }
 /// ```
-fn print_required(entries: &[&str], indent: usize) -> String {
+fn format_required_block(entries: &[&str], indent: usize) -> String {
     let mut arguments = Vec::new();
     let mut blocks: Vec<RequiredBlock> = Vec::new();
 
@@ -306,7 +306,7 @@ fn print_required(entries: &[&str], indent: usize) -> String {
     let margin = " ".repeat(indent);
     let mut text = print::assignments(&arguments, indent);
     for RequiredBlock { kind, entries } in blocks {
-        let body = print_required(&entries, indent + 2);
+        let body = format_required_block(&entries, indent + 2);
         if body.is_empty() {
             text += &format!("{margin}{kind} {{}}\n");
         } else {

@@ -39,7 +39,7 @@ pub(super) fn carry_by_move(
         // analyze may use older ones.
         require_no_hidden_caller(model, owner)?;
     }
-    for root in model.engine_roots(owner) {
+    for root in model.directories_that_run(owner) {
         if root.kind != DirectoryKind::Example {
             require_feature(model, root, feature_for_move(old_type, new_type))?;
         }
@@ -123,7 +123,7 @@ fn find_callee_for_move<'m>(run: &'m Run, caller: &Directory, name: &str) -> Opt
 
     // If the call had another source, the module's other callers never had the old address.
     if let Some(base) = &run.view.base
-        && let Some(base_caller) = model.counterpart(caller, base)
+        && let Some(base_caller) = model.counterpart_in_base(caller, base)
         && let Some(base_called) = base.callee(base_caller, name)
         && let Some(old_source) = model.get(base_called.path())
         && old_source.path() != called.path()

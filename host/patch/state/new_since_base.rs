@@ -16,7 +16,7 @@ pub(super) fn was_declared(
     path: &CallPath,
     address: &Address,
 ) -> bool {
-    let Some(base_root) = model.counterpart(path.top, base) else {
+    let Some(base_root) = model.counterpart_in_base(path.top, base) else {
         return false;
     };
     let Some(base_path) = base.descend(&CallPath::starting_at(base_root), path.names()) else {
@@ -43,7 +43,7 @@ pub(super) fn is_new_on_branch(run: &Run, path: &CallPath, address: &Address) ->
         return false;
     }
 
-    let Some(base_root) = model.counterpart(path.top, base) else {
+    let Some(base_root) = model.counterpart_in_base(path.top, base) else {
         return true;
     };
     if may_have_been_declared(base, base_root, path, resource) {
@@ -58,7 +58,7 @@ pub(super) fn is_new_on_branch(run: &Run, path: &CallPath, address: &Address) ->
 /// Returns whether a `moved` or `import` block in a module along `path` targets the address.
 fn is_target_of_a_block(path: &CallPath, address: &Address) -> bool {
     for (depth, directory) in path.directories().enumerate() {
-        let relative_address = address.under_calls(path.names().skip(depth));
+        let relative_address = address.prefixed_with_calls(path.names().skip(depth));
         let blocks = directory.module.refactoring();
 
         if blocks
@@ -110,7 +110,7 @@ fn resources_of_type(model: &Model, root: &Directory, resource_type: &str) -> Ha
         let directory = path.end();
 
         for resource in directory.module.declared("resource") {
-            if resource.block.label(0) == resource_type {
+            if resource.resource_type() == resource_type {
                 resources.insert(format!("{calls}:{}", resource.address()));
             }
         }

@@ -61,7 +61,7 @@ impl<'m> PulledStates<'m> {
     }
 
     /// Returns whether the resource is absent from all of the states.
-    pub(super) fn lack_resource(&self) -> bool {
+    pub(super) fn all_lack_resource(&self) -> bool {
         self.instances().next().is_none()
     }
 
@@ -262,7 +262,7 @@ fn awaits_new_keys(state: &State, path: &CallPath, address: &Address) -> bool {
                 continue;
             }
 
-            let from = moved.from.under_calls(path.names().take(depth));
+            let from = moved.from.prefixed_with_calls(path.names().take(depth));
             if from.covers(address) && has_instance_with_key(state, address, &from) {
                 return true;
             }

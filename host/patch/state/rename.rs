@@ -32,7 +32,7 @@ pub(super) fn rename_type(
     }
 
     let splice = Splice {
-        binds_sharers: true,
+        is_required_of_sharers: true,
         ..Splice::replace(place, new_type)
     };
     add_splice(model, splice, edit_set)

@@ -6,9 +6,13 @@
 
 use super::blocks::ImportBlock;
 use super::engine_features::{REMOVED, SECOND_IMPORT, refuse_buggy_release, require_feature};
-use super::existing_blocks::{ExistingImports, adopt_existing_imports, check_import_coverage};
+use super::existing_blocks::{
+    ExistingImports, adopt_existing_imports, mark_unsafe_if_import_is_partial,
+};
 use super::import_block::{ImportTarget, add_import_block, build_import_block};
-use super::import_checks::{check_id_against_base, check_root_is_certain, require_plain_instances};
+use super::import_checks::{
+    mark_unsafe_if_id_changed, mark_unsafe_if_root_is_guessed, require_plain_instances,
+};
 use super::import_switch::add_import_switch;
 use super::pulled_state::PulledStates;
 use super::transfer::{Transfer, leave_uncovered};
@@ -42,11 +46,11 @@ pub(super) fn import_in_root(
         return Ok(());
     };
 
-    let from = transfer.from.under_calls(path_to_owner.names());
+    let from = transfer.from.prefixed_with_calls(path_to_owner.names());
     let target = ImportTarget {
         path,
         resource: transfer.resource,
-        to: transfer.to.under_calls(path_to_owner.names()),
+        to: transfer.to.prefixed_with_calls(path_to_owner.names()),
     };
     require_plain_instances(&target)?;
 
@@ -54,7 +58,7 @@ pub(super) fn import_in_root(
     // The pulled states show that the resource is not deployed here, so it needs no new import.
     if transfer.is_retype
         && let Some(states) = &states
-        && states.lack_resource()
+        && states.all_lack_resource()
     {
         edit_set.mark_unsafe(states.concern_about_absent(&from));
         leave_uncovered(path_to_owner, &transfer.from, edit_set);
@@ -68,16 +72,16 @@ pub(super) fn import_in_root(
             build_missing_import(run, &target, import, imported, states, edit_set, details)?
         }
         ExistingImports::All => {
-            check_import_coverage(run, &target, edit_set);
+            mark_unsafe_if_import_is_partial(run, &target, edit_set);
             None
         }
     };
 
     if transfer.is_retype && states.is_none() {
-        check_id_against_base(run, &target, import.id, edit_set);
+        mark_unsafe_if_id_changed(run, &target, import.id, edit_set);
     }
     require_feature(model, root, &REMOVED)?;
-    impact::check_import(
+    impact::refuse_or_mark_risky_import(
         model,
         &target.path,
         target.resource,
@@ -88,8 +92,8 @@ pub(super) fn import_in_root(
     if let Some(block) = block {
         add_import_block(model, &target, block, edit_set)?;
     }
-    check_root_is_certain(root, edit_set);
-    expect_import(&target, &import.effects, edit_set);
+    mark_unsafe_if_root_is_guessed(root, edit_set);
+    add_import_to_expected_plan(&target, &import.effects, edit_set);
     Ok(())
 }
 
@@ -114,7 +118,7 @@ fn build_missing_import(
         for_consumers: false,
     };
 
-    let states = states.filter(|states| !states.lack_resource());
+    let states = states.filter(|states| !states.all_lack_resource());
     let effects = &import.effects;
     let block = build_import_block(run, target, options, states, effects, edit_set, details)?;
 
@@ -128,7 +132,11 @@ fn build_missing_import(
 }
 
 /// Records that the root's plan forgets the old address, imports the new one, and may update it.
-fn expect_import(target: &ImportTarget, effects: &ImportEffects, edit_set: &mut EditSet) {
+fn add_import_to_expected_plan(
+    target: &ImportTarget,
+    effects: &ImportEffects,
+    edit_set: &mut EditSet,
+) {
     let plan = edit_set.plan_for(target.path.top.path());
     plan.forgets += 1;
     plan.imports += 1;

@@ -6,7 +6,8 @@
 use super::engine_features::{REMOVED, require_feature};
 use super::import_block::{ImportTarget, add_import_block, build_import_of_part};
 use super::import_checks::{
-    check_id_against_base, check_root_is_certain, note_outside_callers, require_plain_instances,
+    mark_unsafe_if_id_changed, mark_unsafe_if_root_is_guessed, note_outside_callers,
+    require_plain_instances,
 };
 use super::import_switch::add_import_switch;
 use super::intents::{Split, invalid_split};
@@ -62,11 +63,11 @@ pub(in crate::patch) fn split(
             _ => {}
         }
 
-        let to = new_address.under_calls(path.names());
+        let to = new_address.prefixed_with_calls(path.names());
         if is_undeployed(run, &path, old_address) {
             edit_set.mark_unsafe(format!(
                 "regraft takes `{}` in {} to be undeployed, so `{to}` gets no import.",
-                old_address.under_calls(path.names()),
+                old_address.prefixed_with_calls(path.names()),
                 root.display_name()
             ));
         } else if !is_imported(root, &to) {
@@ -89,8 +90,8 @@ fn is_undeployed(run: &Run, path: &CallPath, address: &Address) -> bool {
         return true;
     }
 
-    let states = PulledStates::find(run, path, &address.under_calls(path.names()));
-    states.is_some_and(|states| states.lack_resource())
+    let states = PulledStates::find(run, path, &address.prefixed_with_calls(path.names()));
+    states.is_some_and(|states| states.all_lack_resource())
 }
 
 fn is_imported(root: &Directory, address: &Address) -> bool {
@@ -120,8 +121,8 @@ fn import_part(
     let block = build_import_of_part(run, target, &options, edit_set, details)?;
     add_import_block(model, target, block, edit_set)?;
 
-    check_id_against_base(run, target, Some(id), edit_set);
-    check_root_is_certain(root, edit_set);
+    mark_unsafe_if_id_changed(run, target, Some(id), edit_set);
+    mark_unsafe_if_root_is_guessed(root, edit_set);
     edit_set.plan_for(root.path()).imports += 1;
     Ok(())
 }

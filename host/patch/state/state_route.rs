@@ -70,7 +70,7 @@ pub(super) fn carry_by_rewrite(
         if path.top.kind == DirectoryKind::Root {
             edit_set.plan_for(path.top.path()).rewrites += 1;
 
-            let old_address = transfer.from.local().under_calls(path.names());
+            let old_address = transfer.from.local().prefixed_with_calls(path.names());
             retype_imports(model, path.top, &old_address, &new_resource.kind, edit_set)?;
         }
     }

@@ -48,7 +48,7 @@ struct TestRetype<'a> {
 
 impl TestRetype<'_> {
     fn apply_to_file(&self, test: &ModuleFile, edit_set: &mut EditSet) -> Result<(), Refusal> {
-        let Some(owner) = self.model.owner_of(test) else {
+        let Some(owner) = self.model.test_owner(test) else {
             return Ok(());
         };
 

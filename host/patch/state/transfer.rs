@@ -44,7 +44,7 @@ pub(super) fn call_paths_to<'m>(
 pub(super) fn leave_uncovered(path: &CallPath, address: &Address, edit_set: &mut EditSet) {
     edit_set.uncovered.push(UncoveredResource {
         root: path.top.path().to_owned(),
-        address: address.under_calls(path.names()),
+        address: address.prefixed_with_calls(path.names()),
     });
 }
 

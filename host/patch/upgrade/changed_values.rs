@@ -17,7 +17,7 @@ pub const CHANGED_VALUE: &str = "terraform/changed-value";
 ///
 /// `findings` pairs each finding with its directory. An upgrade is applied as a whole, so the
 /// concern applies to every directory that is connected to that one by module calls.
-pub fn check_changed_values<'f>(
+pub fn mark_unsafe_for_changed_values<'f>(
     run: &Run,
     findings: impl Iterator<Item = (&'f str, &'f Finding)>,
     edit_sets: &mut [EditSet],
@@ -44,7 +44,7 @@ pub fn check_changed_values<'f>(
         );
         let linked_directories = linked_by_directory
             .entry(directory)
-            .or_insert_with(|| model.legacy_group(directory));
+            .or_insert_with(|| model.directories_connected_to(directory));
 
         for edit_set in edit_sets.iter_mut() {
             if upgrades_language_in(&run.view.catalog, edit_set, linked_directories) {

@@ -34,7 +34,7 @@ pub(in crate::patch) fn mark_unproven_upgrades(run: &Run, edit_sets: &mut [EditS
     }
 
     for (release, mut parts) in upgrades {
-        check_upgrade(run, &release, &mut parts);
+        mark_upgrade_if_unproven(run, &release, &mut parts);
     }
 }
 
@@ -46,7 +46,7 @@ pub(in crate::patch) fn withhold_empty_upgrades(
     withheld: &mut Withheld,
 ) {
     for edit_set in std::mem::take(edit_sets) {
-        if only_raises_a_concern(&edit_set) && edit_set.raised_constraints.is_empty() {
+        if has_only_a_concern(&edit_set) && edit_set.raised_constraints.is_empty() {
             let refusal = Refusal::given_by_rule(edit_set.notes.join(" "));
             withhold(&edit_set, &refusal, withheld);
         } else {
@@ -62,14 +62,14 @@ fn target_release(model: &Model, edit_set: &EditSet) -> Option<ProviderRelease> 
     };
     Some(ProviderRelease {
         provider: provider.clone(),
-        version: model.target_of(provider)?.lowest?,
+        version: model.upgrade_target_of(provider)?.lowest?,
     })
 }
 
 /// Returns whether an edit set is an unsafe upgrade that changes no code.
 ///
 /// A rule with no change to offer uses such an edit set to signal that the upgrade needs review.
-fn only_raises_a_concern(edit_set: &EditSet) -> bool {
+fn has_only_a_concern(edit_set: &EditSet) -> bool {
     edit_set.safety == Safety::Unsafe
         && edit_set.is_upgrade()
         && edit_set.splices.is_empty()
@@ -79,14 +79,14 @@ fn only_raises_a_concern(edit_set: &EditSet) -> bool {
 
 /// Checks the edit sets (`parts`) of one upgrade. A concern about one of them makes every edit set
 /// that shares a directory with it, directly or transitively, unsafe.
-fn check_upgrade(run: &Run, release: &ProviderRelease, parts: &mut [&mut EditSet]) {
+fn mark_upgrade_if_unproven(run: &Run, release: &ProviderRelease, parts: &mut [&mut EditSet]) {
     let model = &*run.view.model;
     let groups = group_by_shared_keys(parts.iter().map(|part| &part.directories));
 
     let mut notes_by_entry_point: HashMap<&str, Vec<String>> = HashMap::new();
     let mut unsafe_groups = BTreeSet::new();
     for (part, &group) in parts.iter_mut().zip(&groups) {
-        if only_raises_a_concern(part) {
+        if has_only_a_concern(part) {
             unsafe_groups.insert(group);
         }
 
@@ -135,7 +135,7 @@ fn describe_unread_modules(
     let allows_older = installed_range
         .lowest
         .is_some_and(|lowest| lowest < *version);
-    let is_behind = allows_older || !installed_range.reaches(*version);
+    let is_behind = allows_older || !installed_range.has_upper_bound_above(*version);
     if !is_behind || entry_point.kind == DirectoryKind::Example {
         return Vec::new();
     }

@@ -83,7 +83,7 @@ pub(in crate::patch) fn raise_engine(
 /// Finds the pin or constraint at `place`, among those of the root modules that use `directory`.
 fn find_bound(model: &Model, directory: &Directory, place: &Place) -> Option<EngineBound> {
     model
-        .engine_roots(directory)
+        .directories_that_run(directory)
         .into_iter()
         .flat_map(|root| model.engine_bounds(root))
         .find(|bound| bound.place.as_ref() == Some(place))

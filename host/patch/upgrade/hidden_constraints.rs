@@ -11,7 +11,7 @@ use crate::workspace::path;
 
 /// Refuses the edit set if a generated constraint or a hidden caller of `directory` may conflict
 /// with the provider versions that it needs.
-pub(in crate::patch) fn check_hidden_constraints(
+pub(in crate::patch) fn require_no_hidden_constraint_conflict(
     model: &Model,
     directory: &str,
     edit_set: &EditSet,
@@ -23,7 +23,7 @@ pub(in crate::patch) fn check_hidden_constraints(
         return Ok(());
     }
 
-    check_generated_constraints(model, directory, edit_set)?;
+    require_no_generated_constraint_conflict(model, directory, edit_set)?;
 
     // A hidden caller may pin the provider to any release that the module allows. That is only safe
     // if the module's own constraint already guarantees the needed version.
@@ -56,7 +56,7 @@ fn is_met_by_own_constraint(directory: &Directory, need: &ProviderNeed) -> bool 
 }
 
 /// Refuses the patch if Terragrunt generates a constraint that excludes a needed release.
-fn check_generated_constraints(
+fn require_no_generated_constraint_conflict(
     model: &Model,
     directory: &Directory,
     edit_set: &EditSet,
@@ -71,7 +71,7 @@ fn check_generated_constraints(
             let version = version_after_patch(model, edit_set, need);
 
             for constraint in settings.constraints(&need.provider) {
-                if constraint.range.reaches(version) {
+                if constraint.range.has_upper_bound_above(version) {
                     continue;
                 }
 
@@ -98,7 +98,7 @@ fn check_generated_constraints(
 /// `--to` version if that is higher.
 fn version_after_patch(model: &Model, edit_set: &EditSet, need: &ProviderNeed) -> Version {
     if edit_set.is_upgrade()
-        && let Some(requested) = model.target_of(&need.provider)
+        && let Some(requested) = model.upgrade_target_of(&need.provider)
         && let Some(target) = requested.lowest
     {
         return target.max(need.minimum);

@@ -10,11 +10,11 @@ mod hidden_constraints;
 mod open_errors;
 mod provider_constraints;
 
-pub use changed_values::{CHANGED_VALUE, check_changed_values};
+pub use changed_values::{CHANGED_VALUE, mark_unsafe_for_changed_values};
 
 pub(super) use concerns::{mark_unproven_upgrades, withhold_empty_upgrades};
 pub(super) use engine_pins::raise_engine;
-pub(super) use hidden_constraints::check_hidden_constraints;
+pub(super) use hidden_constraints::require_no_hidden_constraint_conflict;
 pub(super) use open_errors::hold_back_upgrades;
 pub(super) use provider_constraints::require_provider;
 

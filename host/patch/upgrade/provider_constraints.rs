@@ -35,8 +35,8 @@ pub(in crate::patch) fn require_provider(
         minimum: parse_wanted_version(&intent.version)?,
     };
 
-    let requested_range = model.target_of(&need.provider);
-    if requested_range.is_some_and(|range| !range.reaches(need.minimum)) {
+    let requested_range = model.upgrade_target_of(&need.provider);
+    if requested_range.is_some_and(|range| !range.has_upper_bound_above(need.minimum)) {
         let name = path::name(&need.provider);
         let minimum = need.minimum.short();
         return Err(Refusal::new(
@@ -145,7 +145,7 @@ fn find_low_constraint(
     }
 
     for constraint in &versions.constraints {
-        if !constraint.range.reaches(need.minimum) {
+        if !constraint.range.has_upper_bound_above(need.minimum) {
             let cause = format!("allows only `{}`", constraint.text);
             return Err(unmet_need_refusal(
                 model,
@@ -230,7 +230,9 @@ fn add_upgrade_edits(
 
             for constraint in module.module.constraints(provider) {
                 let allows_older = constraint.range.lowest < Some(version);
-                if !constraint.range.reaches(version) || (must_exclude_older && allows_older) {
+                if !constraint.range.has_upper_bound_above(version)
+                    || (must_exclude_older && allows_older)
+                {
                     raise_constraint(run, constraint, provider, version, edit_set)?;
                     pending_entry_points.extend(model.entry_points(module));
                 }
@@ -308,7 +310,7 @@ fn raise_constraint(
 /// ```
 fn cap_below_next_major(run: &Run, constraint: &Constraint, provider: &str) -> Option<String> {
     let model = &*run.view.model;
-    let Version(target_major, ..) = model.target_of(provider)?.lowest?;
+    let Version(target_major, ..) = model.upgrade_target_of(provider)?.lowest?;
     let next_major = target_major.checked_add(1)?;
     let ceiling = Version(next_major, 0, 0);
 
@@ -316,7 +318,7 @@ fn cap_below_next_major(run: &Run, constraint: &Constraint, provider: &str) -> O
     let last_known_major = run.view.catalog.known_majors().get(provider)?.last;
     if owner.kind != DirectoryKind::Root
         || last_known_major < next_major
-        || !constraint.range.reaches(ceiling)
+        || !constraint.range.has_upper_bound_above(ceiling)
     {
         return None;
     }

@@ -23,7 +23,7 @@ pub(super) fn unified_diff(changes: &FileChanges) -> Vec<u8> {
 
         for mut hunk in similar::group_diff_ops(diff_ops, CONTEXT_LINES) {
             drop_undecodable_context(&mut hunk, &old_lines);
-            print_hunk(&hunk, &old_lines, &new_lines, &mut diff);
+            write_hunk(&hunk, &old_lines, &new_lines, &mut diff);
         }
     }
 
@@ -105,7 +105,7 @@ fn is_undecodable(line: &&[u8]) -> bool {
     str::from_utf8(line).is_err()
 }
 
-fn print_hunk(hunk: &[DiffOp], old_lines: &[&[u8]], new_lines: &[&[u8]], diff: &mut Vec<u8>) {
+fn write_hunk(hunk: &[DiffOp], old_lines: &[&[u8]], new_lines: &[&[u8]], diff: &mut Vec<u8>) {
     if hunk.is_empty() {
         return;
     }
@@ -116,10 +116,10 @@ fn print_hunk(hunk: &[DiffOp], old_lines: &[&[u8]], new_lines: &[&[u8]], diff: &
 
     for diff_op in hunk {
         if diff_op.tag() == DiffTag::Equal {
-            print_lines(b' ', &old_lines[diff_op.old_range()], diff);
+            write_lines(b' ', &old_lines[diff_op.old_range()], diff);
         } else {
-            print_lines(b'-', &old_lines[diff_op.old_range()], diff);
-            print_lines(b'+', &new_lines[diff_op.new_range()], diff);
+            write_lines(b'-', &old_lines[diff_op.old_range()], diff);
+            write_lines(b'+', &new_lines[diff_op.new_range()], diff);
         }
     }
 }
@@ -139,7 +139,7 @@ fn format_range(hunk: &[DiffOp], side: fn(&DiffOp) -> Range<usize>) -> String {
     format!("{start},{length}")
 }
 
-fn print_lines(sign: u8, lines: &[&[u8]], diff: &mut Vec<u8>) {
+fn write_lines(sign: u8, lines: &[&[u8]], diff: &mut Vec<u8>) {
     for line in lines {
         diff.push(sign);
         diff.extend_from_slice(line);

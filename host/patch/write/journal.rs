@@ -56,7 +56,7 @@ impl<'t> Journal<'t> {
 
     /// Fails if an interrupted run left a change half-written, since findings on that code would be
     /// misleading.
-    pub fn ensure_whole(top: &Path) -> Result<()> {
+    pub fn ensure_no_interrupted_write(top: &Path) -> Result<()> {
         if top.join(JOURNAL_FILE).symlink_metadata().is_err() {
             return Ok(());
         }

@@ -36,7 +36,7 @@ pub(super) fn find(
             continue;
         };
         let is_of_provider = provider.is_none() || provider == module.provider_of(item.block);
-        if is_of_provider && module.is_first(item) && may_read(open, item) {
+        if is_of_provider && module.is_first_declaration(item) && may_read(open, item) {
             flat_blocks.push(flatten(item, part));
         }
     }
@@ -59,7 +59,7 @@ pub(super) fn overrides(open: &OpenDirectory) -> Vec<FlatBlock> {
         .with_role(Role::Override)
         .flat_map(ModuleFile::blocks)
     {
-        if !directory.module.is_first(item) && may_read(open, item) {
+        if !directory.module.is_first_declaration(item) && may_read(open, item) {
             flat_blocks.push(flatten(item, &whole));
         }
     }

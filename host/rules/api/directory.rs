@@ -64,7 +64,7 @@ impl HostDirectory for Guest {
 
     fn generated_file(&mut self, handle: Handle) -> Result<Option<(String, u32)>> {
         let open = self.get(&handle)?;
-        let Some(source) = open.code().and_then(|code| code.module.generated()) else {
+        let Some(source) = open.code().and_then(|code| code.module.migrations_file()) else {
             return Ok(None);
         };
         let days = open.model.facts.ages.get(&source.path).copied();
@@ -254,7 +254,7 @@ impl HostDirectory for Guest {
 impl Guest {
     /// Clears an expression that exceeds the size limit, so that it evaluates to `unknown`.
     fn blank_if_too_long(&self, source: &mut String) {
-        if !self.query_limits().takes_expression(source) {
+        if !self.query_limits().is_within_expression_limit(source) {
             source.clear();
         }
     }
@@ -280,7 +280,12 @@ fn path_in_base_if_changed(open: &OpenDirectory) -> Option<String> {
     if !open.model.differs_from_base(directory, base) || !open.model.is_fully_read(directory) {
         return None;
     }
-    Some(open.model.counterpart(directory, base)?.path().to_owned())
+    Some(
+        open.model
+            .counterpart_in_base(directory, base)?
+            .path()
+            .to_owned(),
+    )
 }
 
 impl From<&Reference> for wire::Reference {

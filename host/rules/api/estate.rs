@@ -33,7 +33,9 @@ pub(super) fn deployments(open: &OpenDirectory) -> Vec<Deployment> {
             folders.push(root.path());
         }
         for folder in folders {
-            let sign = open.model.deployment_may_have_more_states(root, folder);
+            let sign = open
+                .model
+                .weak_sign_of_several_states_in_deployment(root, folder);
             deployments.push(Deployment {
                 id: folder.to_owned(),
                 root: root.path().to_owned(),

@@ -74,7 +74,7 @@ pub(super) fn own_address(item: TopLevelBlock) -> Address {
 /// Prefixes an address with the module calls on `path`, so `aws_vpc.a` becomes
 /// `module.net.aws_vpc.a`.
 pub(super) fn qualify_address(path: &CallPath, address: &Address) -> wire::Address {
-    (&address.under_calls(path.names())).into()
+    (&address.prefixed_with_calls(path.names())).into()
 }
 
 fn declared_resource(
@@ -84,7 +84,7 @@ fn declared_resource(
 ) -> wire::DeclaredResource {
     let identities = &open.view.catalog.identities;
     let mut id = None;
-    if identities.contains_key(item.block.label(0))
+    if identities.contains_key(item.resource_type())
         && let Ok(import) = lift_import(
             open.model,
             identities,
@@ -106,7 +106,7 @@ fn declared_resource(
 }
 
 fn declared_call(open: &OpenDirectory, path: &CallPath, item: TopLevelBlock) -> wire::DeclaredCall {
-    let called = open.model.callee(path.end(), item.block.label(0));
+    let called = open.model.callee(path.end(), item.name());
     let module = &path.end().module;
     let address = item.address();
     let arguments = [

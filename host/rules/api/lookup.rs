@@ -99,7 +99,7 @@ fn find_instance<'g>(
 
     for (name, key) in steps_of(address) {
         if let Some(call) = instance.item {
-            let deeper = open.model.step_down(instance.path, call.block.label(0));
+            let deeper = open.model.step_down(instance.path, call.name());
             instance.path = deeper.ok_or(Lookup::Unknown)?;
         }
 

@@ -63,7 +63,7 @@ fn has_version(call: &TopLevelBlock) -> bool {
 
 /// Raises a constraint's lower bound to `release`. Returns `None` if the text is not a constraint.
 fn raise_constraint(constraint: &str, release: Version) -> Option<String> {
-    let range = Range::constraint(constraint)?;
+    let range = Range::parse_constraint(constraint)?;
     if range.lowest >= Some(release) {
         return Some(constraint.to_owned());
     }

@@ -95,7 +95,7 @@ fn applies(schema: &Schema, model: &Model, directory: &Directory) -> bool {
         model
             .provider_versions(root, &schema.provider)
             .in_use()
-            .reaches(since)
+            .has_upper_bound_above(since)
     })
 }
 

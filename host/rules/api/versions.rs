@@ -13,7 +13,7 @@ pub(super) fn provider_use(open: &OpenDirectory, source: &str) -> ProviderUse {
     let provider = provider_name(source);
     let target = open
         .model
-        .target_of(&provider)
+        .upgrade_target_of(&provider)
         .and_then(|range| range.lowest);
     let mut usage = ProviderUse {
         versions: Vec::new(),
@@ -39,7 +39,7 @@ pub(super) fn provider_use(open: &OpenDirectory, source: &str) -> ProviderUse {
     }
 
     if let Some(target) = target {
-        let behind = constraint_behind(open, directory, &provider, target);
+        let behind = find_constraint_below_target(open, directory, &provider, target);
         usage.behind_target = behind.as_ref().map(Into::into);
     }
     usage
@@ -52,7 +52,7 @@ pub(super) fn engine_bounds(open: &OpenDirectory) -> Vec<EngineBound> {
     };
 
     let mut bounds = Vec::new();
-    for root in open.model.engine_roots(directory) {
+    for root in open.model.directories_that_run(directory) {
         for bound in open.model.engine_bounds(root) {
             bounds.push(EngineBound {
                 root: root.path().to_owned(),
@@ -75,7 +75,7 @@ fn last_applied(open: &OpenDirectory, root: &Directory, provider: &str) -> Range
     let earlier = open.view.base.as_deref().or(open.view.origin.as_deref());
     if open.revision == Revision::Head
         && let Some(earlier) = earlier
-        && let Some(same_root) = open.model.counterpart(root, earlier)
+        && let Some(same_root) = open.model.counterpart_in_base(root, earlier)
     {
         return earlier.provider_versions(same_root, provider).installed();
     }
@@ -83,7 +83,7 @@ fn last_applied(open: &OpenDirectory, root: &Directory, provider: &str) -> Range
 }
 
 /// Finds a version constraint that must be raised to reach the `--to` target.
-fn constraint_behind(
+fn find_constraint_below_target(
     open: &OpenDirectory,
     directory: &Directory,
     provider: &str,
@@ -93,7 +93,7 @@ fn constraint_behind(
     let is_entry_point = directory.kind != DirectoryKind::Child;
     for constraint in directory.module.constraints(provider) {
         let allows_older = constraint.range.lowest < Some(target);
-        if !constraint.range.reaches(target) || (is_entry_point && allows_older) {
+        if !constraint.range.has_upper_bound_above(target) || (is_entry_point && allows_older) {
             return Some(constraint.place);
         }
     }

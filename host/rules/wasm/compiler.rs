@@ -113,12 +113,12 @@ fn start_engine(strategy: Strategy) -> Result<Engine, String> {
     let engine = Engine::new(&config).map_err(|error| format!("{error:#}"))?;
 
     let weak = engine.weak();
-    std::thread::spawn(move || count_epochs(&weak));
+    std::thread::spawn(move || run_epoch_ticker(&weak));
     Ok(engine)
 }
 
 /// Advances the epoch counter, which enforces time limits, until the engine is dropped.
-fn count_epochs(weak: &EngineWeak) {
+fn run_epoch_ticker(weak: &EngineWeak) {
     while let Some(engine) = weak.upgrade() {
         engine.increment_epoch();
         drop(engine);

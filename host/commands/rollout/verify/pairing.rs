@@ -107,7 +107,10 @@ impl<'p> Pairing<'p> {
         let imported = self.resources[new];
         let forgotten = self.resources[old];
 
-        let Some(successor) = self.catalog.succession(&forgotten.r#type, &imported.r#type) else {
+        let Some(successor) = self
+            .catalog
+            .successor_entry_between(&forgotten.r#type, &imported.r#type)
+        else {
             return false;
         };
         let Some(path) = &successor.unique_attribute else {
@@ -198,7 +201,7 @@ impl<'p> Pairing<'p> {
     fn have_related_types(&self, left: usize, right: usize) -> bool {
         let left = &self.resources[left].r#type;
         let right = &self.resources[right].r#type;
-        left == right || self.catalog.succession(left, right).is_some()
+        left == right || self.catalog.successor_entry_between(left, right).is_some()
     }
 
     fn has_known_type(&self, index: usize) -> bool {
