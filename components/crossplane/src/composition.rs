@@ -9,7 +9,7 @@ use crate::manifests::repository::Repository;
 use regraft_sdk::Yaml;
 
 use crate::EXTENSIONS_GROUP;
-use crate::patch::{self, PatchEnd};
+use crate::patch::{self, PatchEndpoint};
 use crate::step_kind::StepKind;
 
 pub const KIND: &str = "Composition";
@@ -151,7 +151,7 @@ pub fn find_patch_set(input: &Yaml, patch: &Yaml) -> Option<Yaml> {
 /// Returns every patch declared in an input's patch sets, templates and environment.
 ///
 /// Patch set references are not expanded, so each patch appears exactly once.
-pub fn written_patches(input: &Yaml) -> Vec<Yaml> {
+pub fn declared_patches(input: &Yaml) -> Vec<Yaml> {
     let mut owners = input.key("patchSets").items();
     owners.extend(input.key("resources").items());
     owners.push(input.key("environment"));
@@ -195,7 +195,7 @@ impl Template {
     pub fn patches_to_resource(&self) -> impl Iterator<Item = &Yaml> {
         self.patches
             .iter()
-            .filter(|patch| patch::direction(patch).to == PatchEnd::Resource)
+            .filter(|patch| patch::direction(patch).to == PatchEndpoint::Resource)
     }
 
     /// Yields the patches that write to `path` in the resource, or to a parent or child of it.

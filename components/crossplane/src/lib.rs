@@ -1,19 +1,25 @@
 //! The rules for Crossplane's own kinds. They come in three sets:
 //!
 //! - `in_place` converts what Crossplane 2 removed, and keeps the live objects.
-//! - `guards` finds changes that would delete something, and policies that mislead.
+//! - `deletion_safety` finds changes that would delete something, and policies that mislead.
 //! - `namespaced` writes a namespaced twin beside each cluster-scoped API, if the user asks.
 //!
 //! The other modules read what several rules need. The same program runs each provider `family`.
 //!
 //! A *twin* is the namespaced Crossplane 2 counterpart of a cluster-scoped object. A *family* is a
 //! group of providers, such as those for AWS, described by a table of kinds.
+//!
+//! Three things are called a patch, so names in this crate keep them apart:
+//!
+//! - `patch` is a composition patch, which copies a field between objects.
+//! - `overlay` is a kustomize patch or replacement, which changes a manifest at build time.
+//! - `fix` and `draft` are regraft's patch, the change to the repository that a finding offers.
 
 mod chart;
 mod composition;
+mod deletion_safety;
 mod family;
 mod functions;
-mod guards;
 mod in_place;
 mod manifests;
 mod namespaced;
@@ -113,7 +119,7 @@ impl Component for Crossplane {
         };
 
         in_place::check(&context, outcome);
-        guards::check(&repository, base.as_ref(), &mut outcome.findings);
+        deletion_safety::check(&repository, base.as_ref(), &mut outcome.findings);
         if wants_namespaced() {
             namespaced::check(&context, &mut outcome.findings);
         }
@@ -133,18 +139,18 @@ fn rules() -> Vec<RuleInfo> {
         namespaced::changing_name,
         namespaced::cluster_provider_config,
         in_place::controller_config,
-        guards::immutable_field,
+        deletion_safety::immutable_field,
         namespaced::inactive_kind,
-        guards::leftover_deletion_policy,
+        deletion_safety::leftover_deletion_policy,
         namespaced::legacy_api,
-        guards::lost_definition,
-        guards::lost_protection,
-        guards::lost_template,
-        guards::missing_scope,
+        deletion_safety::lost_definition,
+        deletion_safety::lost_protection,
+        deletion_safety::lost_template,
+        deletion_safety::missing_scope,
         in_place::native_composition,
         in_place::old_api_version,
         in_place::old_constraint,
-        guards::orphan_with_delete,
+        deletion_safety::orphan_with_delete,
         in_place::removed_flag,
         in_place::secret_store,
         in_place::short_package_name,
@@ -152,7 +158,7 @@ fn rules() -> Vec<RuleInfo> {
         namespaced::unknown_provider_config,
         namespaced::unmapped_group,
         in_place::unnamed_template,
-        guards::unsupported_policies,
+        deletion_safety::unsupported_policies,
     ]
 }
 

@@ -42,7 +42,7 @@ impl<'a> PackageReference<'a> {
 }
 
 /// Yields the manifests of the packages that the repository builds.
-pub fn built_here<'r>(repository: &'r Repository) -> impl Iterator<Item = &'r Object> {
+pub fn built_in_repository<'r>(repository: &'r Repository) -> impl Iterator<Item = &'r Object> {
     let configurations = repository.objects_of_kind("meta.pkg.crossplane.io", "Configuration");
     let projects = repository.objects_of_kind("meta.dev.upbound.io", "Project");
     configurations.chain(projects)

@@ -13,7 +13,7 @@ use regraft_sdk::Yaml;
 
 /// An object that a patch reads or writes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum PatchEnd {
+pub enum PatchEndpoint {
     Composite,
     Resource,
     Environment,
@@ -22,29 +22,29 @@ pub enum PatchEnd {
 /// The source and destination objects of a patch.
 #[derive(Clone, Copy)]
 pub struct Direction {
-    pub from: PatchEnd,
-    pub to: PatchEnd,
+    pub from: PatchEndpoint,
+    pub to: PatchEndpoint,
 }
 
 /// Returns which objects a template's patch reads and writes, based on its `type`.
 pub fn direction(patch: &Yaml) -> Direction {
     let patch_type = patch.key("type");
     let patch_type = patch_type.text();
-    let other_end = if patch_type.contains("Environment") {
-        PatchEnd::Environment
+    let other_endpoint = if patch_type.contains("Environment") {
+        PatchEndpoint::Environment
     } else {
-        PatchEnd::Composite
+        PatchEndpoint::Composite
     };
 
     if patch_type.starts_with("To") || patch_type.starts_with("CombineTo") {
         Direction {
-            from: PatchEnd::Resource,
-            to: other_end,
+            from: PatchEndpoint::Resource,
+            to: other_endpoint,
         }
     } else {
         Direction {
-            from: other_end,
-            to: PatchEnd::Resource,
+            from: other_endpoint,
+            to: PatchEndpoint::Resource,
         }
     }
 }
@@ -62,7 +62,7 @@ pub fn destination(patch: &Yaml) -> FieldPath {
 /// Returns whether a patch writes to `path`, or to a parent or child of it.
 pub fn may_write(patch: &Yaml, path: &str) -> bool {
     let destination = destination(patch);
-    destination.covers(path) || destination.is_under(path)
+    destination.is_at_or_above(path) || destination.is_at_or_under(path)
 }
 
 /// Returns the `fromFieldPath` nodes of a patch. A `Combine*` patch has one per variable.

@@ -39,7 +39,7 @@ impl Releases {
         let chart_pins = chart::find_pins(repository);
 
         let mut package_constraints = Vec::new();
-        for package in package::built_here(repository) {
+        for package in package::built_in_repository(repository) {
             if let Some(versions) = version_range::parse(&package.text("spec.crossplane.version")) {
                 let folder = package.file.folder().to_owned();
                 package_constraints.push(PackageConstraint { folder, versions });
@@ -88,7 +88,7 @@ impl Releases {
         let innermost = self
             .package_constraints
             .iter()
-            .filter(|package| path::is_within(file_path, &package.folder))
+            .filter(|package| path::is_in_folder(file_path, &package.folder))
             .max_by_key(|package| package.folder.len());
         if let Some(package) = innermost {
             return Some(package.versions);
@@ -135,9 +135,9 @@ impl PossibleReleases {
         }
     }
 
-    /// Blocks a patch unless every possible release is at least `minimum`, the first release that
+    /// Blocks a fix unless every possible release is at least `minimum`, the first release that
     /// can run the patched code. Other kinds of fix are returned unchanged.
-    pub fn require(self, minimum: Version, fix: Fix) -> Fix {
+    pub fn block_unless_at_least(self, minimum: Version, fix: Fix) -> Fix {
         let meets_minimum = self
             .versions
             .is_some_and(|versions| versions.starts_by(minimum));

@@ -230,18 +230,18 @@ fn is_structural(line: &str) -> bool {
 }
 
 /// Returns the text before the first `:` or `=` of a line.
-fn key_of(line: &str) -> &str {
+fn line_key(line: &str) -> &str {
     line.split([':', '=']).next().unwrap_or(line)
 }
 
 /// Returns whether a line sets the `manifest` of a Kubernetes Object, or the `values` of a release.
 fn opens_wrapper(line: &str) -> bool {
-    let key = key_of(line);
+    let key = line_key(line);
     has_word(key, "manifest") || has_word(key, "values")
 }
 
 fn has_inner_key(line: &str) -> bool {
-    INNER_KEYS.iter().any(|key| has_word(key_of(line), key))
+    INNER_KEYS.iter().any(|key| has_word(line_key(line), key))
 }
 
 /// Returns the variable that a KCL line assigns, if the line is not indented.

@@ -65,9 +65,9 @@ fn parse_alternative(text: &str) -> Option<VersionRange> {
             "" if is_hyphen_range => range.lowest = Some(version),
             "<" => range.below = Some(version),
             "<=" => range.below = Some(next_version(version, precision)),
-            "^" => range = until_next_version(version, 1),
-            "~" | "~>" => range = until_next_version(version, precision.min(2)),
-            "" | "=" => range = until_next_version(version, precision),
+            "^" => range = range_until_next_version(version, 1),
+            "~" | "~>" => range = range_until_next_version(version, precision.min(2)),
+            "" | "=" => range = range_until_next_version(version, precision),
             _ => {}
         }
     }
@@ -104,7 +104,7 @@ fn is_number(text: &str) -> bool {
 }
 
 /// Returns the range from `version` up to its [`next_version`].
-fn until_next_version(version: Version, precision: usize) -> VersionRange {
+fn range_until_next_version(version: Version, precision: usize) -> VersionRange {
     VersionRange {
         lowest: Some(version),
         below: Some(next_version(version, precision)),

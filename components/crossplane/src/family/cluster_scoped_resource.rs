@@ -21,7 +21,7 @@ use crate::manifests::policy::{self, Policies};
 use crate::manifests::repository::Repository;
 use crate::manifests::reshape::{CONNECTION_SECRET, COPY_SECRETS_NOTE, remove_server_fields};
 use crate::manifests::settings::{default_namespace, require_version_2, wants_namespaced};
-use crate::manifests::{NEW_SUFFIX, PatchDraft, Refusable, sibling_file, to_fix};
+use crate::manifests::{FixDraft, NEW_SUFFIX, Refusal, sibling_file, to_fix};
 
 pub const PAGE: &str = include_str!("cluster_scoped_resource.md");
 
@@ -51,7 +51,7 @@ pub fn check(family: &Family, directory: &Directory, findings: &mut Vec<Finding>
     // one new file of twins.
     let resources = migration.find_resources_without_twin();
     for resources_of_file in resources.chunk_by(|one, other| one.shares_file_with(other)) {
-        let fix = to_fix(migration.draft_patch(resources_of_file), Safety::Unsafe);
+        let fix = to_fix(migration.draft_fix(resources_of_file), Safety::Unsafe);
         for resource in resources_of_file {
             findings.push(resource.finding(
                 &id(family),
@@ -65,7 +65,7 @@ pub fn check(family: &Family, directory: &Directory, findings: &mut Vec<Finding>
 
     for file in &repository.files {
         if file.parse_error.is_some() && file.is_template() {
-            migration.check_unparsed_template(file, findings);
+            migration.report_unparsed_template(file, findings);
         }
     }
 }
@@ -109,7 +109,7 @@ impl<'a> FamilyMigration<'a> {
     }
 
     /// Reports each `apiVersion` line of the family in a template that cannot be parsed.
-    fn check_unparsed_template(&self, file: &SourceFile, findings: &mut Vec<Finding>) {
+    fn report_unparsed_template(&self, file: &SourceFile, findings: &mut Vec<Finding>) {
         for line in file.lines() {
             let Some(group) = parse_group(line.text) else {
                 continue;
@@ -133,10 +133,10 @@ impl<'a> FamilyMigration<'a> {
     }
 
     /// Drafts the patch that migrates the resources of one file.
-    fn draft_patch(&self, resources: &[&Object]) -> Refusable<PatchDraft> {
+    fn draft_fix(&self, resources: &[&Object]) -> Result<FixDraft, Refusal> {
         require_version_2()?;
 
-        let mut draft = PatchDraft::default();
+        let mut draft = FixDraft::default();
         let mut twins = Vec::new();
         for resource in resources {
             let migrated_resource = self.migrate(resource, &mut draft)?;
@@ -144,14 +144,18 @@ impl<'a> FamilyMigration<'a> {
             twins.push(migrated_resource.twin);
         }
 
-        let new_files = sibling_file::write(self.repository, &self.family.name, &twins)?;
+        let new_files = sibling_file::build_edits(self.repository, &self.family.name, &twins)?;
         draft.edits.extend(new_files);
         draft.note(namespace_note());
         Ok(draft)
     }
 
     /// Orphans one resource and builds its twin. Notes for the user are added to `draft`.
-    fn migrate(&self, resource: &Object, draft: &mut PatchDraft) -> Refusable<MigratedResource> {
+    fn migrate(
+        &self,
+        resource: &Object,
+        draft: &mut FixDraft,
+    ) -> Result<MigratedResource, Refusal> {
         let root = &resource.root;
         let spec = resource.get("spec");
 
@@ -160,8 +164,8 @@ impl<'a> FamilyMigration<'a> {
         {
             return Err(not_editable_refusal(&cause, new_group));
         }
-        let shape = self.kinds.twin_of(root)?;
-        self.repository.require_unpatched(
+        let shape = self.kinds.twin_shape_of(root)?;
+        self.repository.require_untouched_by_overlays(
             resource,
             &["spec", "metadata.annotations"],
             TWIN_MISSES_PATCH,
@@ -172,7 +176,7 @@ impl<'a> FamilyMigration<'a> {
         };
 
         let old_domain = self.family.main_domain();
-        let mut old_edits = policy::orphan(&spec);
+        let mut old_edits = policy::build_orphaning_edits(&spec);
         old_edits.extend(set_labels(resource, Side::Old, old_domain));
         let old_edit = resource.edit(&old_edits)?;
 
@@ -194,7 +198,7 @@ impl<'a> FamilyMigration<'a> {
         }
 
         let comment = final_policies_comment(final_policies);
-        let twin = resource.edited(&edits)?.with_comment(&comment);
+        let twin = resource.with_edits(&edits)?.with_comment(&comment);
         Ok(MigratedResource { old_edit, twin })
     }
 }
@@ -230,7 +234,7 @@ fn set_labels(resource: &Object, side: Side, domain: &str) -> Vec<YamlEdit> {
 /// Renames the twin's connection Secret if it would collide with that of the old resource.
 ///
 /// Only the resource that owns a Secret may write to it.
-fn rename_connection_secret(resource: &Object, edits: &mut Vec<YamlEdit>, draft: &mut PatchDraft) {
+fn rename_connection_secret(resource: &Object, edits: &mut Vec<YamlEdit>, draft: &mut FixDraft) {
     let secret = resource.get(CONNECTION_SECRET);
     let name = secret.key("name");
     if secret.key("namespace").text() != default_namespace() || !name.exists() {
@@ -280,6 +284,6 @@ fn not_editable_refusal(cause: &str, new_group: &str) -> String {
 fn non_literal_refusal(resource: &Object) -> String {
     format!(
         "The name or the policies of the object at {} are not written out. Write them out first.",
-        resource.cite(&resource.root)
+        resource.path_and_line(&resource.root)
     )
 }

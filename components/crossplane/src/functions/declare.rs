@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use crate::manifests::kustomize::Kustomization;
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
-use crate::manifests::{PatchDraft, Refusable, path};
+use crate::manifests::{FixDraft, Refusal, path};
 use regraft_sdk::{Edit, NewFile, Yaml};
 
 use super::{
@@ -27,7 +27,7 @@ pub(super) fn as_dependency(
     functions: &Functions,
     function: &Function,
     package: &Object,
-) -> Refusable<ProvidedFunction> {
+) -> Result<ProvidedFunction, Refusal> {
     let compositions = functions.compositions_in(Some(package));
 
     let mut edits = Vec::new();
@@ -52,7 +52,7 @@ pub(super) fn as_dependency(
 
     Ok(ProvidedFunction {
         name: installed_name(&function.source()),
-        draft: PatchDraft::from(package.edit(&edits)?),
+        draft: FixDraft::from(package.edit(&edits)?),
     })
 }
 
@@ -63,7 +63,7 @@ pub(super) fn as_dependency(
 pub(super) fn in_new_file(
     functions: &Functions,
     function: &Function,
-) -> Refusable<ProvidedFunction> {
+) -> Result<ProvidedFunction, Refusal> {
     let repository = functions.repository;
     require_not_in_unparsed_file(repository, function)?;
 
@@ -91,7 +91,7 @@ pub(super) fn in_new_file(
         text = caller.file.match_line_endings(text);
     }
 
-    let mut draft = PatchDraft::default();
+    let mut draft = FixDraft::default();
     draft.note(format!(
         "Deploy {path} first, and wait until the function is healthy."
     ));
@@ -133,7 +133,10 @@ fn count_included(kustomization: &Kustomization, objects: &[&Object]) -> usize {
 
 /// Returns an error if a file that failed to parse mentions the function, since it may already
 /// declare it.
-fn require_not_in_unparsed_file(repository: &Repository, function: &Function) -> Refusable<()> {
+fn require_not_in_unparsed_file(
+    repository: &Repository,
+    function: &Function,
+) -> Result<(), Refusal> {
     let end_of_reference = format!("/{}", function.name);
     for file in &repository.files {
         if file.parse_error.is_some() && file.text.contains(&end_of_reference) {
@@ -153,7 +156,7 @@ fn require_no_renaming(
     repository: &Repository,
     folder: &str,
     function: &Function,
-) -> Refusable<()> {
+) -> Result<(), Refusal> {
     for kustomization in &repository.kustomizations {
         if !kustomization.builds_folder(folder) {
             continue;

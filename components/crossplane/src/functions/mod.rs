@@ -1,8 +1,8 @@
 //! Ensures that the composition functions called by newly generated pipeline steps are installed.
 //!
-//! Rules request a function with [`Functions::provide`]. An existing installation is reused, and
-//! upgraded if it is too old. Otherwise the function is declared once, regardless of how many
-//! compositions need it.
+//! Rules request a function with [`Functions::ensure_available`]. An existing installation is
+//! reused, and upgraded if it is too old. Otherwise the function is declared once, regardless of
+//! how many compositions need it.
 
 mod declare;
 mod reuse;
@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
 use crate::manifests::settings::wants_namespaced;
-use crate::manifests::{PatchDraft, Refusable, path};
+use crate::manifests::{FixDraft, Refusal, path};
 use regraft_sdk::{Version, setting};
 
 use crate::composition;
@@ -60,7 +60,7 @@ pub struct ProvidedFunction {
     /// The name to use in the step's `functionRef`.
     pub name: String,
     /// The edits that install or upgrade the function.
-    pub draft: PatchDraft,
+    pub draft: FixDraft,
 }
 
 /// Resolves requests for composition functions, and caches the results.
@@ -68,7 +68,7 @@ pub struct Functions<'r> {
     repository: &'r Repository<'r>,
     /// The manifests of the packages that the repository builds.
     packages: Vec<&'r Object>,
-    cache: RefCell<BTreeMap<RequestKey, Refusable<ProvidedFunction>>>,
+    cache: RefCell<BTreeMap<RequestKey, Result<ProvidedFunction, Refusal>>>,
 }
 
 /// The cache key for a request, consisting of every input that affects the result.
@@ -83,18 +83,18 @@ impl<'r> Functions<'r> {
     pub fn new(repository: &'r Repository<'r>) -> Self {
         Self {
             repository,
-            packages: package::built_here(repository).collect(),
+            packages: package::built_in_repository(repository).collect(),
             cache: RefCell::default(),
         }
     }
 
     /// Makes version `minimum` or later of `function` available to a composition.
-    pub fn provide(
+    pub fn ensure_available(
         &self,
         function: &Function,
         minimum: Version,
         composition: &Object,
-    ) -> Refusable<ProvidedFunction> {
+    ) -> Result<ProvidedFunction, Refusal> {
         let package = self.enclosing_package(composition);
         let key = RequestKey {
             function: function.name,
@@ -114,7 +114,7 @@ impl<'r> Functions<'r> {
         function: &Function,
         minimum: Version,
         package: Option<&Object>,
-    ) -> Refusable<ProvidedFunction> {
+    ) -> Result<ProvidedFunction, Refusal> {
         if let Some(existing_function) = reuse::find(self, function, minimum, package)? {
             return Ok(existing_function);
         }
@@ -130,7 +130,7 @@ impl<'r> Functions<'r> {
         self.packages
             .iter()
             .copied()
-            .filter(|package| path::is_within(&composition.file.path, package.file.folder()))
+            .filter(|package| path::is_in_folder(&composition.file.path, package.file.folder()))
             .max_by_key(|package| package.file.folder().len())
     }
 

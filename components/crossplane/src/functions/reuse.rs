@@ -5,7 +5,7 @@
 
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
-use crate::manifests::{PatchDraft, Refusable, path};
+use crate::manifests::{FixDraft, Refusal, path};
 use regraft_sdk::{Version, Yaml};
 
 use super::{ANY_VERSION, Function, Functions, PATCH_AND_TRANSFORM, ProvidedFunction};
@@ -26,7 +26,7 @@ pub(super) fn find(
     function: &Function,
     minimum: Version,
     package: Option<&Object>,
-) -> Refusable<Option<ProvidedFunction>> {
+) -> Result<Option<ProvidedFunction>, Refusal> {
     let search = FunctionSearch {
         repository: functions.repository,
         function,
@@ -64,7 +64,7 @@ struct VersionField<'a> {
 
 impl FunctionSearch<'_> {
     /// Finds the function in the package's `dependsOn` list, and upgrades it if necessary.
-    fn find_in_dependencies(&self) -> Refusable<Option<ProvidedFunction>> {
+    fn find_in_dependencies(&self) -> Result<Option<ProvidedFunction>, Refusal> {
         let Some(package) = self.package else {
             return Ok(None);
         };
@@ -92,7 +92,7 @@ impl FunctionSearch<'_> {
 
     /// Finds a `Function` object that installs the function. There may be one copy per cluster, so
     /// all objects with the same name are upgraded.
-    fn find_in_function_objects(&self) -> Refusable<Option<ProvidedFunction>> {
+    fn find_in_function_objects(&self) -> Result<Option<ProvidedFunction>, Refusal> {
         let mut candidates = Vec::new();
         for object in self.repository.objects_of_kind(PACKAGES_GROUP, "Function") {
             // Ignore a package's examples, since they are not installed with the package.
@@ -113,7 +113,7 @@ impl FunctionSearch<'_> {
         }
 
         let name = chosen_object.name();
-        let mut draft = PatchDraft::default();
+        let mut draft = FixDraft::default();
         for copy in candidates.iter().filter(|copy| copy.name() == name) {
             let node = copy.get("spec.package");
             let reference = PackageReference::parse(node.text());
@@ -141,7 +141,7 @@ impl FunctionSearch<'_> {
         steps.retain(|step| StepKind::detect_by_name(step) == self.function.kind);
         let name = steps.first()?.get("functionRef.name").text().to_owned();
 
-        let mut draft = PatchDraft::default();
+        let mut draft = FixDraft::default();
         draft.note(format!(
             "The new steps call `{name}`, as other compositions do. It is installed from \
              elsewhere, and must be v{} or later.",
@@ -157,8 +157,8 @@ impl FunctionSearch<'_> {
 
     /// Returns the edits that upgrade the version in `field` if it allows releases older than the
     /// required minimum.
-    fn upgrade_if_needed(&self, field: &VersionField) -> Refusable<PatchDraft> {
-        let mut draft = PatchDraft::default();
+    fn upgrade_if_needed(&self, field: &VersionField) -> Result<FixDraft, Refusal> {
+        let mut draft = FixDraft::default();
         if self.minimum == ANY_VERSION {
             return Ok(draft);
         }
@@ -169,8 +169,10 @@ impl FunctionSearch<'_> {
         } else {
             version_range::parse(field.version)
         };
-        let is_unknown =
-            allowed_range.is_none() || self.repository.is_patched(object, &["spec.package"]);
+        let is_unknown = allowed_range.is_none()
+            || self
+                .repository
+                .is_touched_by_overlay(object, &["spec.package"]);
         if *self.function == PATCH_AND_TRANSFORM && is_unknown {
             draft.mark_unsafe(self.unknown_release_concern(field));
         }
@@ -204,7 +206,7 @@ impl FunctionSearch<'_> {
 
     /// Removes `mergeOptions` from existing pipelines that call function-patch-and-transform,
     /// because the new release rejects that field.
-    fn update_early_pipelines(&self, draft: &mut PatchDraft) -> Refusable<()> {
+    fn update_early_pipelines(&self, draft: &mut FixDraft) -> Result<(), Refusal> {
         for composition in composition::all(self.repository) {
             if !composition.file.contains("mergeOptions") {
                 continue;
@@ -222,7 +224,7 @@ impl FunctionSearch<'_> {
         format!(
             "{} does not show which release of {} runs. {OLD_RELEASE_RISK} Check that it is v{} or \
              later.",
-            field.object.cite(field.node),
+            field.object.path_and_line(field.node),
             self.function.name,
             self.minimum
         )
@@ -233,7 +235,7 @@ impl FunctionSearch<'_> {
             "{} at {} is too old for the new steps, and goes from {} to v{}. Check that its \
              registry has that release.",
             self.function.name,
-            field.object.cite(field.node),
+            field.object.path_and_line(field.node),
             field.version,
             self.function.version
         )
@@ -245,7 +247,7 @@ impl FunctionSearch<'_> {
 /// That field implies a release of function-patch-and-transform recent enough not to delete a
 /// resource whose patch fails.
 fn implies_recent_release(step: &Yaml) -> bool {
-    let patches = composition::written_patches(&step.key("input"));
+    let patches = composition::declared_patches(&step.key("input"));
     patches
         .iter()
         .any(|patch| patch.get("policy.toFieldPath").exists())
@@ -254,6 +256,6 @@ fn implies_recent_release(step: &Yaml) -> bool {
 fn templated_name_refusal(function: &Object) -> String {
     format!(
         "A template decides the name of the function at {}. Write that name out first.",
-        function.cite(&function.get("spec.package"))
+        function.path_and_line(&function.get("spec.package"))
     )
 }

@@ -7,7 +7,7 @@
 use crate::manifests::groups::api_group;
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
-use crate::manifests::{PatchDraft, Refusable, to_fix};
+use crate::manifests::{FixDraft, Refusal, to_fix};
 use regraft_sdk::{Finding, Fix, Safety, Version, Yaml};
 
 use crate::release::VERSION_2;
@@ -35,18 +35,18 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
         }
 
         for template in composition::templates(object) {
-            if let Some(finding) = check_manifest(context, object, &template.base()) {
+            if let Some(finding) = build_finding(context, object, &template.base()) {
                 findings.push(finding.about(subject(object, &template.name())));
             }
         }
-        if let Some(finding) = check_manifest(context, object, &object.root) {
+        if let Some(finding) = build_finding(context, object, &object.root) {
             findings.push(finding);
         }
     }
 }
 
 /// Checks `manifest`, which is the object itself or the base of one of its templates.
-fn check_manifest(context: &Context, object: &Object, manifest: &Yaml) -> Option<Finding> {
+fn build_finding(context: &Context, object: &Object, manifest: &Yaml) -> Option<Finding> {
     if api_group(manifest) != EXTENSIONS_GROUP {
         return None;
     }
@@ -57,7 +57,7 @@ fn check_manifest(context: &Context, object: &Object, manifest: &Yaml) -> Option
             let releases = context.releases.for_object(object);
             let severity = releases.severity(Some(BETA_SINCE), VERSION_2);
             let draft = move_to_beta(context.repository, object, &api_version);
-            let fix = releases.require(BETA_SINCE, to_fix(draft, Safety::Safe));
+            let fix = releases.block_unless_at_least(BETA_SINCE, to_fix(draft, Safety::Safe));
             Some(object.finding(ID, severity, &api_version, ALPHA_MESSAGE, fix))
         }
         "Usage" => {
@@ -77,8 +77,8 @@ fn move_to_beta(
     repository: &Repository,
     object: &Object,
     api_version: &Yaml,
-) -> Refusable<PatchDraft> {
-    let mut draft = PatchDraft::default();
+) -> Result<FixDraft, Refusal> {
+    let mut draft = FixDraft::default();
     if object.kind() == ENVIRONMENT_CONFIG {
         retarget_overlays(repository, object, &mut draft)?;
     }
@@ -94,8 +94,8 @@ fn move_to_beta(
 fn retarget_overlays(
     repository: &Repository,
     object: &Object,
-    draft: &mut PatchDraft,
-) -> Refusable<()> {
+    draft: &mut FixDraft,
+) -> Result<(), Refusal> {
     for applied in repository.overlays_on(object) {
         let selected_version = applied.overlay.entry.get("target.version");
         if selected_version.text() == "v1alpha1" {
@@ -108,7 +108,7 @@ fn retarget_overlays(
         if applied.overlay.mentions("v1alpha1") {
             return Err(format!(
                 "The patch at {} names `v1alpha1` too. Change both by hand.",
-                applied.cite()
+                applied.path_and_line()
             ));
         }
     }

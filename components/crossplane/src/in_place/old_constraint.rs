@@ -31,8 +31,8 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
     } else {
         BRIDGE_RELEASE
     };
-    for package in package::built_here(context.repository) {
-        check_package(package, minimum, findings);
+    for package in package::built_in_repository(context.repository) {
+        report_package_constraint(package, minimum, findings);
     }
 
     for pin in &context.releases.chart_pins {
@@ -43,7 +43,7 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
 }
 
 /// Reports a package whose constraint excludes Crossplane 2 or allows releases before `minimum`.
-fn check_package(package: &Object, minimum: Version, findings: &mut Vec<Finding>) {
+fn report_package_constraint(package: &Object, minimum: Version, findings: &mut Vec<Finding>) {
     let constraint = package.get("spec.crossplane.version");
     let Some(allowed_versions) = version_range::parse(constraint.text()) else {
         return;

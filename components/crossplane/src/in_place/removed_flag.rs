@@ -5,7 +5,7 @@
 
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
-use crate::manifests::{PatchDraft, Refusable, to_fix};
+use crate::manifests::{FixDraft, Refusal, to_fix};
 use regraft_sdk::{Finding, Fix, Safety, Yaml, YamlEdit};
 
 use super::chart_values::{self, ChartValue};
@@ -32,13 +32,13 @@ const REGISTRY_NOTE: &str = "Without `--registry`, packages that are installed f
 
 pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
     for arguments in chart_values::find_arguments(context.repository) {
-        check_text(context, &arguments, findings);
-        check_list(context, &arguments, findings);
+        report_flags_in_text(context, &arguments, findings);
+        report_flags_in_list(context, &arguments, findings);
     }
 }
 
 /// Reports removed flags in values that are embedded in a string, which cannot be patched.
-fn check_text(context: &Context, arguments: &ChartValue, findings: &mut Vec<Finding>) {
+fn report_flags_in_text(context: &Context, arguments: &ChartValue, findings: &mut Vec<Finding>) {
     let ChartValue { object, node } = arguments;
     // Split at whitespace, quotes and flow-style punctuation to isolate each argument.
     for word in node
@@ -53,7 +53,7 @@ fn check_text(context: &Context, arguments: &ChartValue, findings: &mut Vec<Find
 }
 
 /// Reports removed flags in a YAML list of arguments, with a patch that deletes them.
-fn check_list(context: &Context, arguments: &ChartValue, findings: &mut Vec<Finding>) {
+fn report_flags_in_list(context: &Context, arguments: &ChartValue, findings: &mut Vec<Finding>) {
     let object = arguments.object;
     let items = arguments.node.items();
     // All findings in the list share one edit, because the list may be on a single line.
@@ -61,7 +61,7 @@ fn check_list(context: &Context, arguments: &ChartValue, findings: &mut Vec<Find
 
     for item in &items {
         if let Some(flag) = parse_removed_flag(item.text()) {
-            let draft = draft_patch(context.repository, object, flag, &removals);
+            let draft = draft_fix(context.repository, object, flag, &removals);
             findings.push(finding(
                 context,
                 object,
@@ -105,7 +105,7 @@ fn remove_unneeded_flags(repository: &Repository, items: &[Yaml]) -> Vec<YamlEdi
 }
 
 /// Returns an error if something in the repository still relies on `flag`.
-fn require_unneeded(repository: &Repository, flag: &str) -> Refusable<()> {
+fn require_unneeded(repository: &Repository, flag: &str) -> Result<(), Refusal> {
     if flag == SECRET_STORES_FLAG && secret_store::is_used_in(repository) {
         return Err("The repository still uses a secret store. Move off it first.".to_owned());
     }
@@ -117,15 +117,15 @@ fn require_unneeded(repository: &Repository, flag: &str) -> Refusable<()> {
     Ok(())
 }
 
-fn draft_patch(
+fn draft_fix(
     repository: &Repository,
     object: &Object,
     flag: &str,
     removals: &[YamlEdit],
-) -> Refusable<PatchDraft> {
+) -> Result<FixDraft, Refusal> {
     require_unneeded(repository, flag)?;
 
-    let mut draft = PatchDraft::from(object.edit(removals)?);
+    let mut draft = FixDraft::from(object.edit(removals)?);
     if flag == REGISTRY_FLAG {
         draft.note(REGISTRY_NOTE);
     }
@@ -142,7 +142,7 @@ fn finding(context: &Context, object: &Object, node: &Yaml, flag: &str, fix: Fix
         severity,
         node,
         &message,
-        releases.require(VERSION_2, fix),
+        releases.block_unless_at_least(VERSION_2, fix),
     );
     finding.about(format!("{} {flag}", object.file.path))
 }

@@ -4,7 +4,7 @@
 //! any workload that reads its credentials from the store, so the fix is manual. Only a reference
 //! to the `default` store is patched.
 
-use crate::manifests::Refusable;
+use crate::manifests::Refusal;
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
 use regraft_sdk::{Finding, Fix, Safety, Yaml};
@@ -36,7 +36,7 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
         if let Some(node) = find_use(object) {
             findings.push(use_finding(object, &node, releases));
         }
-        if names_default_store(object) {
+        if refers_to_default_store(object) {
             findings.push(default_store_finding(object, releases));
         }
         if let Some(flag) = find_provider_flag(object) {
@@ -58,11 +58,11 @@ pub(super) fn is_used_in(repository: &Repository) -> bool {
 }
 
 /// Returns an error if a composition refers to a store other than `default`.
-pub(super) fn require_no_store(composition: &Object) -> Refusable<()> {
+pub(super) fn require_no_store(composition: &Object) -> Result<(), Refusal> {
     if let Some(reference) = find_store_reference(composition) {
         return Err(format!(
             "It names a secret store at {}, which Crossplane 2 refuses. Move off that store first.",
-            composition.cite(&reference)
+            composition.path_and_line(&reference)
         ));
     }
     Ok(())
@@ -99,7 +99,7 @@ fn refers_to_publish_field(node: &Yaml) -> bool {
 /// Returns a composition's reference to a store other than the default.
 fn find_store_reference(composition: &Object) -> Option<Yaml> {
     let reference = composition.get(STORE_REFERENCE);
-    if !reference.exists() || names_default_store(composition) {
+    if !reference.exists() || refers_to_default_store(composition) {
         return None;
     }
     Some(reference)
@@ -108,7 +108,7 @@ fn find_store_reference(composition: &Object) -> Option<Yaml> {
 /// Returns whether a composition refers to the store `default`.
 ///
 /// The API server fills in that name when none is set, so it is no evidence that a store is used.
-fn names_default_store(composition: &Object) -> bool {
+fn refers_to_default_store(composition: &Object) -> bool {
     composition.get(STORE_REFERENCE).key("name").text() == "default"
 }
 
@@ -140,7 +140,7 @@ fn default_store_finding(composition: &Object, releases: PossibleReleases) -> Fi
         composition.address()
     );
     let reference = composition.get(STORE_REFERENCE);
-    let fix = releases.require(
+    let fix = releases.block_unless_at_least(
         VERSION_1,
         composition.fix(&[reference.remove()], Safety::Safe),
     );

@@ -10,7 +10,7 @@
 
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
-use crate::manifests::{PatchDraft, Refusable, to_fix};
+use crate::manifests::{FixDraft, Refusal, to_fix};
 use regraft_sdk::{Finding, Fix, Safety, Version, VersionRange, Yaml, setting};
 
 use super::chart_values::{self, ChartValue};
@@ -44,7 +44,10 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
 
         let (missing_part, fix) = if reference.lacks_host() {
             let fix = to_fix(add_host(context, &reference), Safety::Safe);
-            ("registry host", releases.require(VERSION_1, fix))
+            (
+                "registry host",
+                releases.block_unless_at_least(VERSION_1, fix),
+            )
         } else if reference.lacks_version() {
             ("tag or digest", Fix::Manual(ADD_TAG_STEP.to_owned()))
         } else {
@@ -77,7 +80,7 @@ fn find_references<'r>(repository: &'r Repository) -> Vec<ReferenceNode<'r>> {
             });
         }
     }
-    for object in package::built_here(repository) {
+    for object in package::built_in_repository(repository) {
         for entry in object.get("spec.dependsOn").items() {
             if let Some(node) = package::dependency_reference(&entry) {
                 references.push(ReferenceNode {
@@ -125,14 +128,14 @@ impl ReferenceNode<'_> {
     }
 }
 
-fn add_host(context: &Context, reference: &ReferenceNode) -> Refusable<PatchDraft> {
+fn add_host(context: &Context, reference: &ReferenceNode) -> Result<FixDraft, Refusal> {
     let Some(host) = find_default_host(context) else {
         return Err(UNKNOWN_HOST_REFUSAL.to_owned());
     };
 
     let node = &reference.node;
     let edit = node.set_text(&format!("{}/{}", host.trim_end_matches('/'), node.text()));
-    Ok(PatchDraft::from(reference.object.edit(&[edit])?))
+    Ok(FixDraft::from(reference.object.edit(&[edit])?))
 }
 
 /// Returns the registry host that the cluster uses for references without one, if known.

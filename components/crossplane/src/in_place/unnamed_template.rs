@@ -12,7 +12,7 @@ use crate::manifests::kustomize::Overlay;
 use crate::manifests::names::numbered_names;
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
-use crate::manifests::{PatchDraft, Refusable, path, to_fix};
+use crate::manifests::{FixDraft, Refusal, path, to_fix};
 use regraft_sdk::{Edit, Finding, PENDING_MARK, Safety, YamlEdit};
 
 use super::native_composition::DEPRECATED_IN;
@@ -44,14 +44,14 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
 
         let releases = context.releases.for_object(object);
         let severity = releases.severity(Some(DEPRECATED_IN), VERSION_2);
-        let draft = draft_patch(context.repository, object);
-        let fix = releases.require(VERSION_1, to_fix(draft, Safety::Safe));
+        let draft = draft_fix(context.repository, object);
+        let fix = releases.block_unless_at_least(VERSION_1, to_fix(draft, Safety::Safe));
         findings.push(object.finding(ID, severity, &first_unnamed.node, &message(object), fix));
     }
 }
 
 /// Returns an error unless every template has a unique name and no pending mark remains.
-pub(super) fn require_deployed_names(composition: &Object) -> Refusable<()> {
+pub(super) fn require_deployed_names(composition: &Object) -> Result<(), Refusal> {
     let templates = composition::templates(composition);
     if templates.iter().any(Template::is_unnamed) {
         return Err(format!(
@@ -72,7 +72,7 @@ pub(super) fn require_deployed_names(composition: &Object) -> Refusable<()> {
     Ok(())
 }
 
-fn draft_patch(repository: &Repository, composition: &Object) -> Refusable<PatchDraft> {
+fn draft_fix(repository: &Repository, composition: &Object) -> Result<FixDraft, Refusal> {
     if path::is_json(&composition.file.path) {
         return Err(json_refusal(composition));
     }
@@ -81,10 +81,10 @@ fn draft_patch(repository: &Repository, composition: &Object) -> Refusable<Patch
         .any(|applied| may_add_templates(applied.overlay))
     {
         let consequence = "may give it templates that would be left with no name";
-        repository.require_unpatched(composition, &["spec.resources"], consequence)?;
+        repository.require_untouched_by_overlays(composition, &["spec.resources"], consequence)?;
     }
 
-    let mut draft = PatchDraft::default();
+    let mut draft = FixDraft::default();
     if !is_pending(composition) {
         draft.edits.push(add_pending_mark(composition));
     }
@@ -173,6 +173,6 @@ fn duplicate_name_refusal(composition: &Object, template: &Template) -> String {
     format!(
         "Two of its templates are named `{}`. Give the one at {} a name of its own first.",
         template.name(),
-        composition.cite(&template.node)
+        composition.path_and_line(&template.node)
     )
 }

@@ -62,7 +62,7 @@ pub(super) fn check(context: &Context, outcome: &mut Outcome) {
     }
 
     for file in &repository.files {
-        let Some(reason) = gap_reason(file, &partly_read_paths) else {
+        let Some(reason) = not_inspected_reason(file, &partly_read_paths) else {
             continue;
         };
         if !file
@@ -102,7 +102,7 @@ fn list_unreadable_json(repository: &Repository, gaps: &mut Vec<Gap>) {
 }
 
 /// Returns the reason why a file was not fully inspected, or `None` if it was.
-fn gap_reason(file: &SourceFile, partly_read_paths: &BTreeSet<&str>) -> Option<String> {
+fn not_inspected_reason(file: &SourceFile, partly_read_paths: &BTreeSet<&str>) -> Option<String> {
     let is_incomplete =
         file.parse_error.is_some() || partly_read_paths.contains(file.path.as_str());
     if is_incomplete && file.is_template() {

@@ -1,16 +1,16 @@
 //! Collects the edits and notes of a patch, and turns them into the fix of a finding.
 //!
-//! Rules build a [`PatchDraft`] in functions that return [`Refusable`], then pass the result to
-//! [`to_fix`]. An error becomes a blocked fix, whose message is shown to the user.
+//! Rules build a [`FixDraft`] in functions that may fail with a [`Refusal`], then pass the result
+//! to [`to_fix`]. A refusal becomes a blocked fix, whose message is shown to the user.
 
 use regraft_sdk::{Edit, Fix, Patch, Safety};
 
-/// A result whose error is a refusal: it tells the user why there is no patch, and what to do next.
-pub type Refusable<T> = Result<T, String>;
+/// A message that tells the user why a finding cannot be fixed automatically, and what to do next.
+pub type Refusal = String;
 
-/// A patch that is still being put together.
+/// The fix for a finding, while it is being built. [`to_fix`] turns it into a regraft patch.
 #[derive(Clone, Default)]
-pub struct PatchDraft {
+pub struct FixDraft {
     pub edits: Vec<Edit>,
     pub notes: Vec<String>,
     /// Risks that can only be ruled out by inspecting the cluster. Any entry makes the patch
@@ -18,7 +18,7 @@ pub struct PatchDraft {
     pub concerns: Vec<String>,
 }
 
-impl PatchDraft {
+impl FixDraft {
     /// Adds a note for the user, unless the draft has it already.
     pub fn note(&mut self, note: impl Into<String>) {
         let note = note.into();
@@ -27,7 +27,7 @@ impl PatchDraft {
         }
     }
 
-    /// Makes the patch unsafe, and records why a person must judge it.
+    /// Makes the fix unsafe, and records why a person must judge it.
     pub fn mark_unsafe(&mut self, concern: String) {
         if !self.concerns.contains(&concern) {
             self.concerns.push(concern);
@@ -50,7 +50,7 @@ impl PatchDraft {
     }
 }
 
-impl From<Edit> for PatchDraft {
+impl From<Edit> for FixDraft {
     fn from(edit: Edit) -> Self {
         Self {
             edits: vec![edit],
@@ -61,7 +61,7 @@ impl From<Edit> for PatchDraft {
 
 /// Converts a draft to a patch, or a refusal to a blocked fix. A draft with concerns is always
 /// unsafe, regardless of `safety`.
-pub fn to_fix(draft: Refusable<PatchDraft>, safety: Safety) -> Fix {
+pub fn to_fix(draft: Result<FixDraft, Refusal>, safety: Safety) -> Fix {
     let draft = match draft {
         Ok(draft) => draft,
         Err(refusal) => return Fix::Blocked(refusal),

@@ -117,8 +117,8 @@ impl FieldPath {
         *self == Self::parse(text)
     }
 
-    /// Returns whether this path is `outer` or a descendant of it: `a[3].b` is within `a[*]`.
-    pub fn is_within(&self, outer: &Self) -> bool {
+    /// Returns whether this path is `outer` or a descendant of it: `a[3].b` is under `a[*]`.
+    pub fn is_at_or_under_path(&self, outer: &Self) -> bool {
         self.depth() >= outer.depth()
             && self
                 .segments
@@ -128,18 +128,19 @@ impl FieldPath {
     }
 
     /// Parses `outer`, and returns whether this path is equal to it or a descendant of it.
-    pub fn is_under(&self, outer: &str) -> bool {
-        self.is_within(&Self::parse(outer))
+    pub fn is_at_or_under(&self, outer: &str) -> bool {
+        self.is_at_or_under_path(&Self::parse(outer))
     }
 
-    /// Returns whether [`Self::is_under`] is true for any of `outers`.
-    pub fn is_under_any(&self, outers: &[&str]) -> bool {
-        outers.iter().any(|outer| self.is_under(outer))
+    /// Returns whether [`Self::is_at_or_under`] is true for any of `outers`.
+    pub fn is_at_or_under_any(&self, outers: &[&str]) -> bool {
+        outers.iter().any(|outer| self.is_at_or_under(outer))
     }
 
-    /// Returns whether a write to this path replaces what is at `inner`.
-    pub fn covers(&self, inner: &str) -> bool {
-        !self.segments.is_empty() && Self::parse(inner).is_within(self)
+    /// Returns whether this path is `inner` or an ancestor of it, so that a write to this path
+    /// replaces what is at `inner`. Always false for the empty path.
+    pub fn is_at_or_above(&self, inner: &str) -> bool {
+        !self.segments.is_empty() && Self::parse(inner).is_at_or_under_path(self)
     }
 
     /// Returns the last key segment, or an empty string if there is none.
@@ -155,7 +156,7 @@ impl FieldPath {
     /// Replaces the prefix `old` with `new`. Returns `None` if the path does not start with `old`.
     pub fn replace_prefix(&self, old: &str, new: &str) -> Option<Self> {
         let old = Self::parse(old);
-        if !self.is_within(&old) {
+        if !self.is_at_or_under_path(&old) {
             return None;
         }
 
@@ -215,8 +216,8 @@ mod tests {
             assert_eq!(FieldPath::parse(text).to_string(), "a.b[x.y/z][0].c");
         }
 
-        assert!(FieldPath::parse("a[3].b").is_under("a[]"));
-        assert!(!FieldPath::parse("a.b").is_under("a[]"));
+        assert!(FieldPath::parse("a[3].b").is_at_or_under("a[]"));
+        assert!(!FieldPath::parse("a.b").is_at_or_under("a[]"));
         assert_eq!(FieldPath::parse("a[.b").depth(), 2);
     }
 }

@@ -46,7 +46,7 @@ pub struct Line<'f> {
 
 impl SourceFile {
     /// Creates a file from its text, without parsing it.
-    pub fn plain(path: &str, text: String) -> Self {
+    pub fn unparsed(path: &str, text: String) -> Self {
         Self {
             path: path.to_owned(),
             masked_text: text.clone(),

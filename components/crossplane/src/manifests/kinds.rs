@@ -18,7 +18,7 @@ use regraft_sdk::{Yaml, tables};
 use crate::manifests::field_path::FieldPath;
 use crate::manifests::file::BYTE_ORDER_MARK;
 use crate::manifests::repository::Repository;
-use crate::manifests::{Refusable, path};
+use crate::manifests::{Refusal, path};
 
 /// The name under which the family components offer their tables.
 pub const TABLE_NAME: &str = "crossplane-kinds";
@@ -115,12 +115,12 @@ impl Kinds {
     /// `aws.upbound.io` for `s3.aws.upbound.io`.
     pub fn config_group<'g>(&self, group: &'g str) -> &'g str {
         group_and_parents(group)
-            .find(|domain| self.shapes(domain, "ProviderConfig").next().is_some())
+            .find(|domain| self.twin_shapes(domain, "ProviderConfig").next().is_some())
             .unwrap_or(group)
     }
 
     /// Returns whether a table lists the group, or says that it has no twin.
-    pub fn knows(&self, group: &str) -> bool {
+    pub fn is_known_group(&self, group: &str) -> bool {
         self.groups.contains_key(group) || self.has_no_twin(group)
     }
 
@@ -137,23 +137,24 @@ impl Kinds {
     }
 
     /// Yields the twin's shape for each old version of a kind.
-    pub fn shapes(&self, group: &str, kind: &str) -> impl Iterator<Item = TwinShape> {
+    pub fn twin_shapes(&self, group: &str, kind: &str) -> impl Iterator<Item = TwinShape> {
         let new_group = self.new_group(group).unwrap_or_default();
         self.rows(group)
             .filter_map(move |row| TwinShape::parse(row, kind, new_group))
     }
 
     /// Returns the twin's shape for a kind, or an error if no table lists that version of it.
-    pub fn twin(&self, api_version: &str, kind: &str) -> Refusable<TwinShape> {
+    pub fn twin_shape(&self, api_version: &str, kind: &str) -> Result<TwinShape, Refusal> {
         let (group, version) = split_api_version(api_version);
-        self.shapes(group, kind)
+        self.twin_shapes(group, kind)
             .find(|shape| shape.old_version == version)
             .ok_or_else(|| self.unknown_kind_refusal(api_version, kind))
     }
 
-    /// Looks up [`Self::twin`] using the `apiVersion` and `kind` of an object or object reference.
-    pub fn twin_of(&self, object: &Yaml) -> Refusable<TwinShape> {
-        self.twin(object.key("apiVersion").text(), object.key("kind").text())
+    /// Looks up [`Self::twin_shape`] using the `apiVersion` and `kind` of an object or object
+    /// reference.
+    pub fn twin_shape_of(&self, object: &Yaml) -> Result<TwinShape, Refusal> {
+        self.twin_shape(object.key("apiVersion").text(), object.key("kind").text())
     }
 
     /// Returns the new API version that all kinds of an old version share, for use where the kind
@@ -190,7 +191,7 @@ impl Kinds {
                 "The group `{group}` has no namespaced twin. Move its resources to a provider that \
                  has one first."
             )
-        } else if self.knows(group) {
+        } else if self.is_known_group(group) {
             format!(
                 "`{kind}` is not a known kind of `{api_version}`. Check its name and its version."
             )

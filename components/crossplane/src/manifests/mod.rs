@@ -21,7 +21,7 @@ pub mod reshape;
 pub mod settings;
 pub mod sibling_file;
 
-pub use draft::{PatchDraft, Refusable, to_fix};
+pub use draft::{FixDraft, Refusal, to_fix};
 pub use mask::MASK_PREFIX;
 
 /// Globs for the files that may contain Kubernetes objects.

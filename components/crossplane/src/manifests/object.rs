@@ -14,7 +14,7 @@ use regraft_sdk::{
 use crate::manifests::file::{BYTE_ORDER_MARK, SourceFile};
 use crate::manifests::groups::api_group;
 use crate::manifests::mask::Effect;
-use crate::manifests::{PatchDraft, Refusable, to_fix};
+use crate::manifests::{FixDraft, Refusal, to_fix};
 
 /// The most line numbers that one refusal lists.
 const MAX_LISTED_LINES: usize = 20;
@@ -140,7 +140,7 @@ impl Object {
     }
 
     /// Returns the `path:line` of a node, for messages.
-    pub fn cite(&self, node: &Yaml) -> String {
+    pub fn path_and_line(&self, node: &Yaml) -> String {
         let offset = self.location(node).span.range().start;
         format!("{}:{}", self.file.path, self.file.line_number(offset))
     }
@@ -169,7 +169,7 @@ impl Object {
 /// Editing.
 impl Object {
     /// Returns a copy of the object with `edits` applied.
-    pub fn edited(&self, edits: &[YamlEdit]) -> Refusable<Self> {
+    pub fn with_edits(&self, edits: &[YamlEdit]) -> Result<Self, Refusal> {
         if self.has_templated_keys() {
             return Err(self.templated_keys_refusal());
         }
@@ -189,13 +189,13 @@ impl Object {
     }
 
     /// Returns an error if the object cannot be edited at all.
-    pub fn require_editable(&self) -> Refusable<()> {
-        self.edited(&[])?;
+    pub fn require_editable(&self) -> Result<(), Refusal> {
+        self.with_edits(&[])?;
         Ok(())
     }
 
     /// Returns the file edit that replaces the original object with this edited copy.
-    pub fn write_back(&self) -> Edit {
+    pub fn to_file_edit(&self) -> Edit {
         let text = self
             .file
             .unmask(self.document_text().trim_start_matches(' '));
@@ -203,13 +203,13 @@ impl Object {
     }
 
     /// Applies `edits` to the object, and returns the result as a file edit.
-    pub fn edit(&self, edits: &[YamlEdit]) -> Refusable<Edit> {
-        Ok(self.edited(edits)?.write_back())
+    pub fn edit(&self, edits: &[YamlEdit]) -> Result<Edit, Refusal> {
+        Ok(self.with_edits(edits)?.to_file_edit())
     }
 
     /// Returns the fix that makes these edits to the object, and nothing else.
     pub fn fix(&self, edits: &[YamlEdit], safety: Safety) -> Fix {
-        to_fix(self.edit(edits).map(PatchDraft::from), safety)
+        to_fix(self.edit(edits).map(FixDraft::from), safety)
     }
 
     /// Prepends a comment to a copy that will be written to another file.
@@ -261,7 +261,7 @@ impl Object {
         format!(
             "A template decides which keys the object at {} has, on line {}. Make the change by \
              hand, and check what `helm template` prints.",
-            self.cite(&self.root),
+            self.path_and_line(&self.root),
             lines.join(", ")
         )
     }
@@ -269,7 +269,7 @@ impl Object {
     fn edit_refusal(&self, cause: &str) -> String {
         format!(
             "The object at {} cannot be edited: {cause}. Make the change by hand.",
-            self.cite(&self.root)
+            self.path_and_line(&self.root)
         )
     }
 }

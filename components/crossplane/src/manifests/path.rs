@@ -42,7 +42,7 @@ pub fn join(folder: &str, relative: &str) -> String {
 }
 
 /// Returns whether `path` is `folder` or is inside it.
-pub fn is_within(path: &str, folder: &str) -> bool {
+pub fn is_in_folder(path: &str, folder: &str) -> bool {
     if folder == "." {
         return true;
     }

@@ -101,7 +101,7 @@ impl Policies {
     }
 
     /// Returns whether the set lists Delete by name.
-    pub fn names_delete(self) -> bool {
+    pub fn lists_delete_explicitly(self) -> bool {
         self.has(DELETE)
     }
 
@@ -149,7 +149,7 @@ impl fmt::Display for Policies {
 /// deleted.
 ///
 /// Sets `deletionPolicy: Orphan`, and removes `Delete` from the management policies.
-pub fn orphan(spec: &Yaml) -> Vec<YamlEdit> {
+pub fn build_orphaning_edits(spec: &Yaml) -> Vec<YamlEdit> {
     let mut edits = Vec::new();
 
     let deletion_policy = spec.key("deletionPolicy");

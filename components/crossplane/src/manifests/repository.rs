@@ -106,7 +106,7 @@ impl<'d> Repository<'d> {
     /// Reads a file without parsing it. Returns `None` if the file is missing or unreadable.
     pub fn read_text(&self, path: &str) -> Option<Rc<SourceFile>> {
         let text = self.directory.text(path)?;
-        Some(Rc::new(SourceFile::plain(path, text)))
+        Some(Rc::new(SourceFile::unparsed(path, text)))
     }
 
     /// Reads the files that contain any of these texts, without parsing them.
@@ -127,7 +127,7 @@ impl<'d> Repository<'d> {
     /// Reads and parses a file. Returns `None` if the file is missing or unreadable.
     pub fn read_yaml(&self, path: &str) -> Option<ParsedFile> {
         let text = self.directory.text(path)?;
-        Some(SourceFile::plain(path, text).parse(self.is_in_chart(path)))
+        Some(SourceFile::unparsed(path, text).parse(self.is_in_chart(path)))
     }
 
     fn add_files(&mut self, paths: Vec<String>) {

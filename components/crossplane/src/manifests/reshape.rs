@@ -15,7 +15,7 @@ use regraft_sdk::{Yaml, YamlEdit};
 use crate::manifests::field_path::{FieldPath, Segment};
 use crate::manifests::kinds::{Kinds, TwinShape};
 use crate::manifests::policy::Policies;
-use crate::manifests::{PAUSED, Refusable};
+use crate::manifests::{PAUSED, Refusal};
 
 pub const CONNECTION_SECRET: &str = "spec.writeConnectionSecretToRef";
 pub const COPY_SECRETS_NOTE: &str = "A namespaced resource reads Secrets and ConfigMaps only in \
@@ -73,13 +73,16 @@ impl TwinShape {
     ///
     /// If `a` was a single-item list, `a[0].b` becomes `a.b`. Returns an error if the twin lacks
     /// the field, or if the value at the path has a different structure in the twin.
-    pub fn move_path(&self, path: &FieldPath) -> Refusable<MovedPath> {
-        if self.dropped_paths().any(|dropped| path.is_within(&dropped)) {
+    pub fn move_path(&self, path: &FieldPath) -> Result<MovedPath, Refusal> {
+        if self
+            .dropped_paths()
+            .any(|dropped| path.is_at_or_under_path(&dropped))
+        {
             return Ok(MovedPath::Dropped);
         }
         if let Some(missing) = self
             .unsupported_paths()
-            .find(|missing| path.is_within(missing))
+            .find(|missing| path.is_at_or_under_path(missing))
         {
             return Err(self.missing_field_refusal(&missing));
         }
@@ -95,7 +98,7 @@ impl TwinShape {
         // dropped.
         let mut index_positions = Vec::new();
         for list in &self.lists {
-            if path.is_within(list) {
+            if path.is_at_or_under_path(list) {
                 index_positions.push(list.depth());
             }
         }
@@ -127,7 +130,7 @@ impl TwinShape {
         kinds: &Kinds,
         resource: &Yaml,
         config_kind: &str,
-    ) -> Refusable<Vec<YamlEdit>> {
+    ) -> Result<Vec<YamlEdit>, Refusal> {
         for missing in self.unsupported_paths() {
             if missing.select(resource).iter().any(Yaml::exists) {
                 return Err(self.missing_field_refusal(&missing));
@@ -179,10 +182,10 @@ impl TwinShape {
     }
 
     /// Replaces each list that is an object in the twin with its only item.
-    fn unwrap_lists(&self, resource: &Yaml, edits: &mut Vec<YamlEdit>) -> Refusable<()> {
+    fn unwrap_lists(&self, resource: &Yaml, edits: &mut Vec<YamlEdit>) -> Result<(), Refusal> {
         let mut lists = Vec::new();
         for path in &self.lists {
-            if path.is_under("spec") {
+            if path.is_at_or_under("spec") {
                 lists.extend(path.select(resource));
             }
         }
@@ -210,11 +213,13 @@ impl TwinShape {
     /// below `path`, or a Secret reference at or below it.
     fn find_reshaped_part(&self, path: &FieldPath) -> Option<&FieldPath> {
         for reshaped in self.lists.iter().chain(&self.secrets) {
-            if reshaped.is_within(path) && reshaped.depth() > path.depth() {
+            if reshaped.is_at_or_under_path(path) && reshaped.depth() > path.depth() {
                 return Some(reshaped);
             }
         }
-        self.secrets.iter().find(|secret| secret.is_within(path))
+        self.secrets
+            .iter()
+            .find(|secret| secret.is_at_or_under_path(path))
     }
 
     fn dropped_paths(&self) -> impl Iterator<Item = FieldPath> {
@@ -292,7 +297,7 @@ fn retarget_references(kinds: &Kinds, spec: &Yaml, edits: &mut Vec<YamlEdit>) {
         }
 
         for node in field.descendants() {
-            if let Ok(shape) = kinds.twin_of(&node) {
+            if let Ok(shape) = kinds.twin_shape_of(&node) {
                 edits.push(node.key("apiVersion").set_text(&shape.api_version));
             }
         }

@@ -5,7 +5,7 @@
 
 use regraft_sdk::{setting, target};
 
-use crate::manifests::Refusable;
+use crate::manifests::Refusal;
 
 /// Returns whether the user asked for namespaced twins.
 pub fn wants_namespaced() -> bool {
@@ -20,7 +20,7 @@ pub fn targets_version_2() -> bool {
 /// Returns an error unless `--to` specifies Crossplane 2 or later.
 ///
 /// Namespaced objects are only generated for an explicit target, never for an inferred version.
-pub fn require_version_2() -> Refusable<()> {
+pub fn require_version_2() -> Result<(), Refusal> {
     if !targets_version_2() {
         return Err("Namespaced resources need Crossplane 2. Pass `--to crossplane@2`.".to_owned());
     }

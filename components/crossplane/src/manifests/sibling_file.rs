@@ -11,7 +11,7 @@ use crate::manifests::mask::Effect;
 use crate::manifests::names::numbered_names;
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
-use crate::manifests::{NEW_SUFFIX, Refusable, path};
+use crate::manifests::{NEW_SUFFIX, Refusal, path};
 
 /// A piece of the new file: one twin, or one template control action such as `{{ if }}`.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -26,7 +26,11 @@ struct Section {
 ///
 /// `twins` are edited copies of old objects. If an old file also contains other objects, `owner` is
 /// added to the new file's name, so that it does not collide with the files for their twins.
-pub fn write(repository: &Repository, owner: &str, twins: &[Object]) -> Refusable<Vec<Edit>> {
+pub fn build_edits(
+    repository: &Repository,
+    owner: &str,
+    twins: &[Object],
+) -> Result<Vec<Edit>, Refusal> {
     let mut twins: Vec<&Object> = twins.iter().collect();
     twins.sort_by_key(|twin| (&twin.file.path, twin.range.start));
 
@@ -36,7 +40,7 @@ pub fn write(repository: &Repository, owner: &str, twins: &[Object]) -> Refusabl
         let path = choose_path(repository, owner, old_file, twins_of_file);
         let text = old_file.match_line_endings(render(old_file, twins_of_file));
 
-        edits.extend(repository.list_sibling(&old_file.path, &path)?);
+        edits.extend(repository.add_sibling_to_kustomizations(&old_file.path, &path)?);
         edits.push(Edit::Create(NewFile { path, text }));
     }
     Ok(edits)

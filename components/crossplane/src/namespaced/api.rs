@@ -5,7 +5,7 @@
 
 use crate::manifests::groups::GroupKind;
 use crate::manifests::object::Object;
-use crate::manifests::{NEW_SUFFIX, Refusable};
+use crate::manifests::{NEW_SUFFIX, Refusal};
 
 /// An API whose definition has the scope `LegacyCluster`.
 pub(super) struct LegacyApi<'r> {
@@ -56,7 +56,7 @@ impl LegacyApi<'_> {
 
     /// Returns the name of the twin of the composition `name`, or an error if the API has no such
     /// composition in the repository.
-    pub fn new_composition_name(&self, name: &str) -> Refusable<String> {
+    pub fn new_composition_name(&self, name: &str) -> Result<String, Refusal> {
         if !self
             .compositions
             .iter()

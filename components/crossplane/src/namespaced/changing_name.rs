@@ -15,7 +15,7 @@ use regraft_sdk::{Finding, Fix, Severity, Yaml};
 use super::api::LegacyApi;
 use super::step_sources::{self, CodeFragment};
 use crate::composition::{self, Template};
-use crate::patch::{self, PatchEnd};
+use crate::patch::{self, PatchEndpoint};
 use crate::source_lines::is_word_character;
 
 pub const ID: &str = "crossplane/changing-name";
@@ -51,7 +51,7 @@ pub(super) fn check(
     findings: &mut Vec<Finding>,
 ) {
     for fragment in step_sources::find_fragments(repository, composition) {
-        check_code(api, &fragment, findings);
+        report_reads_in_code(api, &fragment, findings);
     }
 
     let copies = find_environment_copies(api, composition);
@@ -67,7 +67,7 @@ pub(super) fn check(
 
         for patch in template.patches_to_resource() {
             let destination = patch::destination(patch);
-            if names_cloud_resource(template, &destination)
+            if determines_cloud_name(template, &destination)
                 && let Some(source) = find_changing_source(api, &copies, patch)
             {
                 let problem = changing_source_problem(&destination, &source);
@@ -94,7 +94,7 @@ pub(super) fn check(
 /// Reports each line of code that reads a changing field.
 ///
 /// Values are not traced through code, so any such read may end up in a name.
-fn check_code(api: &LegacyApi, fragment: &CodeFragment, findings: &mut Vec<Finding>) {
+fn report_reads_in_code(api: &LegacyApi, fragment: &CodeFragment, findings: &mut Vec<Finding>) {
     for line in fragment.file.lines() {
         let is_in_fragment =
             line.range.end > fragment.range.start && line.range.start < fragment.range.end;
@@ -140,7 +140,7 @@ fn find_changing_source(
     copies: &[EnvironmentCopy],
     patch: &Yaml,
 ) -> Option<FieldPath> {
-    if patch::direction(patch).from != PatchEnd::Environment {
+    if patch::direction(patch).from != PatchEndpoint::Environment {
         return find_direct_source(api, patch);
     }
 
@@ -175,7 +175,7 @@ fn find_environment_copies(api: &LegacyApi, composition: &Object) -> Vec<Environ
 }
 
 /// Returns whether the field at `path` in a template's resource determines a cloud resource's name.
-fn names_cloud_resource(template: &Template, path: &FieldPath) -> bool {
+fn determines_cloud_name(template: &Template, path: &FieldPath) -> bool {
     let key = path.last_key().to_lowercase();
     if key == EXTERNAL_NAME {
         return true;
@@ -186,7 +186,7 @@ fn names_cloud_resource(template: &Template, path: &FieldPath) -> bool {
     }
 
     let text = path.to_string();
-    path.is_under("spec.forProvider")
+    path.is_at_or_under("spec.forProvider")
         && NAME_SUFFIXES.iter().any(|suffix| key.ends_with(suffix))
         && !NOT_A_NAME_MARKERS
             .iter()

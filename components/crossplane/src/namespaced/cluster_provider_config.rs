@@ -11,7 +11,7 @@ use crate::manifests::object::{Object, ObjectName};
 use crate::manifests::repository::Repository;
 use crate::manifests::reshape::remove_server_fields;
 use crate::manifests::settings::require_version_2;
-use crate::manifests::{PatchDraft, Refusable, sibling_file, to_fix};
+use crate::manifests::{FixDraft, Refusal, sibling_file, to_fix};
 use regraft_sdk::{Finding, Safety, Severity};
 
 use super::{CLUSTER_PROVIDER_CONFIG, Migration, PROVIDER_CONFIG};
@@ -23,7 +23,7 @@ pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
     // Group the configs by file, so that each file gets one patch and one new file of twins.
     let configs = find_configs_without_twin(migration);
     for configs_of_file in configs.chunk_by(|one, other| one.shares_file_with(other)) {
-        let fix = to_fix(draft_patch(migration, configs_of_file), Safety::Unsafe);
+        let fix = to_fix(draft_fix(migration, configs_of_file), Safety::Unsafe);
         for config in configs_of_file {
             findings.push(config.finding(
                 ID,
@@ -72,7 +72,7 @@ fn find_configs_without_twin<'r>(migration: &Migration<'r>) -> Vec<&'r Object> {
 }
 
 /// Builds the patch that writes the twins of `configs` to a new file next to them.
-fn draft_patch(migration: &Migration, configs: &[&Object]) -> Refusable<PatchDraft> {
+fn draft_fix(migration: &Migration, configs: &[&Object]) -> Result<FixDraft, Refusal> {
     require_version_2()?;
 
     let mut twins = Vec::new();
@@ -80,25 +80,25 @@ fn draft_patch(migration: &Migration, configs: &[&Object]) -> Refusable<PatchDra
         twins.push(make_twin(migration, config)?);
     }
 
-    Ok(PatchDraft {
-        edits: sibling_file::write(migration.repository, "config", &twins)?,
+    Ok(FixDraft {
+        edits: sibling_file::build_edits(migration.repository, "config", &twins)?,
         notes: vec![access_note()],
         concerns: Vec::new(),
     })
 }
 
 /// Copies a provider config as a ClusterProviderConfig in the namespaced API group.
-fn make_twin(migration: &Migration, config: &Object) -> Refusable<Object> {
+fn make_twin(migration: &Migration, config: &Object) -> Result<Object, Refusal> {
     migration
         .repository
-        .require_unpatched(config, &["spec"], TWIN_MISSES_PATCH)?;
-    let shape = migration.kinds.twin_of(&config.root)?;
+        .require_untouched_by_overlays(config, &["spec"], TWIN_MISSES_PATCH)?;
+    let shape = migration.kinds.twin_shape_of(&config.root)?;
 
     let mut edits = remove_server_fields(&config.root);
     edits.push(config.get("apiVersion").set_text(&shape.api_version));
     edits.push(config.get("kind").set(CLUSTER_PROVIDER_CONFIG));
     edits.push(config.get("metadata.namespace").remove());
-    config.edited(&edits)
+    config.with_edits(&edits)
 }
 
 fn message(config: &Object) -> String {

@@ -3,7 +3,7 @@
 //! A namespaced composite replaces the claim, and keeps Crossplane's own fields under
 //! `spec.crossplane`. The `legacy-api` rule uses this module to update patches and printer columns.
 
-use crate::manifests::Refusable;
+use crate::manifests::Refusal;
 use crate::manifests::field_path::FieldPath;
 
 use super::api::LegacyApi;
@@ -49,7 +49,7 @@ pub(super) fn label_path(key: &str) -> String {
 /// spec.region               ->  spec.region
 /// spec.resourceRef          ->  error
 /// ```
-pub(super) fn translate(api: &LegacyApi, path: &FieldPath) -> Refusable<FieldPath> {
+pub(super) fn translate(api: &LegacyApi, path: &FieldPath) -> Result<FieldPath, Refusal> {
     // The outermost composite takes the claim's name. A nested composite has to read that name from
     // a label.
     let claim_name = if api.is_nested {
@@ -84,7 +84,7 @@ pub(super) fn translate(api: &LegacyApi, path: &FieldPath) -> Refusable<FieldPat
         }
     }
 
-    if path.is_under_any(&REMOVED_FIELDS) {
+    if path.is_at_or_under_any(&REMOVED_FIELDS) {
         return Err(format!(
             "A namespaced composite has no `{path}`. Change that patch first."
         ));

@@ -11,7 +11,7 @@ use crate::manifests::file::SourceFile;
 use crate::manifests::groups::api_group;
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
-use crate::manifests::{Refusable, path};
+use crate::manifests::{Refusal, path};
 use regraft_sdk::Yaml;
 
 use super::legacy_api::last_step;
@@ -59,7 +59,7 @@ impl CodeFragment {
 pub(super) fn find_sources(
     repository: &Repository,
     composition: &Object,
-) -> Refusable<Vec<StepSource>> {
+) -> Result<Vec<StepSource>, Refusal> {
     let mut sources = Vec::new();
     for step in composition::code_steps(composition) {
         if last_step::is_migration_step(&step) {
@@ -179,7 +179,7 @@ fn find_mounted_files(
     let mut candidates = Vec::new();
     for file_path in &repository.paths {
         for candidate in [file_path.as_str(), path::parent(file_path)] {
-            if path::name(candidate) != name || path::is_within(composition_path, candidate) {
+            if path::name(candidate) != name || path::is_in_folder(composition_path, candidate) {
                 continue;
             }
             // Skip the `templates` folder of a Helm chart, which is unrelated to functions.
@@ -231,7 +231,7 @@ impl SourceFiles {
         let files = repository
             .paths
             .iter()
-            .filter(|file_path| path::is_within(file_path, root) && !path::is_json(file_path))
+            .filter(|file_path| path::is_in_folder(file_path, root) && !path::is_json(file_path))
             .filter_map(|file_path| repository.read_text(file_path));
 
         Self {

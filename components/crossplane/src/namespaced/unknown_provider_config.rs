@@ -62,7 +62,7 @@ pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
             continue;
         }
 
-        let fix = Fix::Manual(manual_step(new_group));
+        let fix = Fix::Manual(manual_next_step(new_group));
         let finding = object.finding(ID, Severity::Warning, name_node, &message(config), fix);
         findings.push(finding.about(subject(object, config)));
     }
@@ -158,7 +158,7 @@ fn message(config: &UsedConfig) -> String {
     )
 }
 
-fn manual_step(new_group: &str) -> String {
+fn manual_next_step(new_group: &str) -> String {
     format!(
         "Create a {CLUSTER_PROVIDER_CONFIG} of `{new_group}` with the same name and `spec`, before \
          the new resources."

@@ -16,7 +16,10 @@ pub const PAGE: &str = include_str!("unmapped_group.md");
 pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
     for object in &migration.repository.objects {
         let group = object.group();
-        if !is_managed(&object.root) || is_namespaced(&group) || migration.kinds.knows(&group) {
+        if !is_managed(&object.root)
+            || is_namespaced(&group)
+            || migration.kinds.is_known_group(&group)
+        {
             continue;
         }
         // Skip the repository's own claims and composites, which can look like managed resources.
@@ -30,7 +33,7 @@ pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
 
         let refusal = migration
             .kinds
-            .twin_of(&object.root)
+            .twin_shape_of(&object.root)
             .err()
             .unwrap_or_default();
         findings.push(object.finding(

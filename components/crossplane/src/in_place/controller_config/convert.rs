@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
-use crate::manifests::{PatchDraft, Refusable};
+use crate::manifests::{FixDraft, Refusal};
 use regraft_sdk::{Edit, Yaml, YamlEdit};
 
 use super::{ConfigUse, NEW_KIND, OLD_KIND, OLD_REFERENCE, referenced_name};
@@ -43,12 +43,16 @@ const POD_FIELDS: [&str; 9] = [
 ];
 
 /// Drafts the patch that converts every config of one name, and every package that refers to it.
-pub(super) fn draft_patch(
+pub(super) fn draft_fix(
     repository: &Repository,
     config_use: &ConfigUse,
-) -> Refusable<PatchDraft> {
+) -> Result<FixDraft, Refusal> {
     for config in &config_use.configs {
-        repository.require_unpatched(config, &["spec", "metadata"], "its fields would move")?;
+        repository.require_untouched_by_overlays(
+            config,
+            &["spec", "metadata"],
+            "its fields would move",
+        )?;
     }
     if let Some(file_path) = find_hidden_reference(repository, config_use.name) {
         return Err(format!(
@@ -58,7 +62,7 @@ pub(super) fn draft_patch(
     }
 
     let new_name = choose_name(repository, config_use.name);
-    let mut draft = PatchDraft::default();
+    let mut draft = FixDraft::default();
     for config in &config_use.configs {
         let mut edits = reshape(config)?;
         if new_name != config_use.name {
@@ -127,7 +131,11 @@ fn has_runtime_config(repository: &Repository, name: &str) -> bool {
 }
 
 /// Returns the edit that turns a package's `controllerConfigRef` into a `runtimeConfigRef`.
-fn switch_reference(repository: &Repository, package: &Object, new_name: &str) -> Refusable<Edit> {
+fn switch_reference(
+    repository: &Repository,
+    package: &Object,
+    new_name: &str,
+) -> Result<Edit, Refusal> {
     let new_reference = package.get("spec.runtimeConfigRef");
 
     // An existing reference to `default` can be replaced, unless the repository defines that
@@ -138,7 +146,7 @@ fn switch_reference(repository: &Repository, package: &Object, new_name: &str) -
         return Err(format!(
             "The package at {} has a runtime config too, and Crossplane merged the two. Merge them \
              by hand.",
-            package.cite(&new_reference)
+            package.path_and_line(&new_reference)
         ));
     }
 
@@ -164,7 +172,7 @@ fn switch_reference(repository: &Repository, package: &Object, new_name: &str) -
 ///             - name: package-runtime
 ///               args: [--debug]
 /// ```
-fn reshape(config: &Object) -> Refusable<Vec<YamlEdit>> {
+fn reshape(config: &Object) -> Result<Vec<YamlEdit>, Refusal> {
     let spec = config.get("spec");
     let deployment = spec.get("deploymentTemplate.spec");
     let pod = deployment.get("template.spec");
@@ -231,6 +239,6 @@ fn unknown_field_refusal(config: &Object, field: &Yaml) -> String {
     format!(
         "`{}` at {} is no field of a {OLD_KIND}. Remove it first.",
         field.name(),
-        config.cite(field)
+        config.path_and_line(field)
     )
 }

@@ -40,7 +40,7 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
     let names: BTreeSet<String> = configs.iter().map(|config| config.name()).collect();
     // Report each config together with the packages that use it.
     for name in &names {
-        check_config(
+        report_config(
             context,
             &ConfigUse::collect(name, &configs, &users),
             findings,
@@ -50,7 +50,7 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
     // Report packages whose config is not in this repository.
     for user in users {
         if !names.contains(&referenced_name(user)) {
-            let fix = Fix::Manual(absent_config_step(user));
+            let fix = Fix::Manual(absent_config_next_step(user));
             findings.push(user_finding(context, user, fix));
         }
     }
@@ -58,7 +58,7 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
     // Report compositions that create a config, or a package that refers to one.
     for object in composition::all(repository) {
         if let Some(node) = find_composed_use(object) {
-            let fix = Fix::Manual(composed_step());
+            let fix = Fix::Manual(composed_next_step());
             findings.push(finding(
                 context,
                 object,
@@ -96,9 +96,9 @@ impl<'r> ConfigUse<'r> {
     }
 }
 
-fn check_config(context: &Context, config_use: &ConfigUse, findings: &mut Vec<Finding>) {
+fn report_config(context: &Context, config_use: &ConfigUse, findings: &mut Vec<Finding>) {
     let fix = to_fix(
-        convert::draft_patch(context.repository, config_use),
+        convert::draft_fix(context.repository, config_use),
         Safety::Safe,
     );
 
@@ -147,7 +147,7 @@ fn finding(context: &Context, object: &Object, node: &Yaml, message: &str, fix: 
         severity,
         node,
         message,
-        releases.require(NEW_KIND_SINCE, fix),
+        releases.block_unless_at_least(NEW_KIND_SINCE, fix),
     )
 }
 
@@ -166,7 +166,7 @@ fn config_message(config: &Object) -> String {
     )
 }
 
-fn absent_config_step(user: &Object) -> String {
+fn absent_config_next_step(user: &Object) -> String {
     format!(
         "`{}` is not in this repository. Convert it where it is, and then write `runtimeConfigRef` \
          here.",
@@ -181,7 +181,7 @@ fn composed_message(composition: &Object) -> String {
     )
 }
 
-fn composed_step() -> String {
+fn composed_next_step() -> String {
     format!(
         "A template of another kind deletes the old resource. Add a {NEW_KIND} under a new \
          template name, move `runtimeConfigRef` to it, and only then drop the old one."

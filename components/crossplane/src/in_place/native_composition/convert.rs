@@ -16,7 +16,7 @@
 //! ```
 
 use crate::manifests::object::Object;
-use crate::manifests::{PatchDraft, Refusable};
+use crate::manifests::{FixDraft, Refusal};
 use regraft_sdk::{Version, Yaml, YamlEdit};
 
 use super::{
@@ -32,7 +32,10 @@ const DEPLOY_NOTE: &str = "Deploy it on Crossplane 1.20, and check that every co
     ready, before you upgrade to 2.";
 
 /// Converts a native composition, or a pipeline that still has a field of the native mode.
-pub(super) fn to_pipeline(context: &Context, object: &Object) -> Refusable<ConvertedComposition> {
+pub(super) fn to_pipeline(
+    context: &Context,
+    object: &Object,
+) -> Result<ConvertedComposition, Refusal> {
     let repository = context.repository;
     let is_native = composition::is_native(object);
 
@@ -71,13 +74,13 @@ pub(super) fn to_pipeline(context: &Context, object: &Object) -> Refusable<Conve
 
     converter.draft.note(DEPLOY_NOTE);
     Ok(ConvertedComposition {
-        composition: object.edited(&converter.edits)?,
+        composition: object.with_edits(&converter.edits)?,
         draft: converter.draft,
     })
 }
 
 /// Returns an error if the composition has steps, templates or patches that its `mode` ignores.
-fn require_nothing_unused(object: &Object) -> Refusable<()> {
+fn require_nothing_unused(object: &Object) -> Result<(), Refusal> {
     let unused_lists: &[&str] = if composition::is_native(object) {
         &["pipeline"]
     } else {
@@ -90,7 +93,7 @@ fn require_nothing_unused(object: &Object) -> Refusable<()> {
             return Err(format!(
                 "Its `mode` leaves `{}` at {} unused. Delete that, or correct the mode, first.",
                 list.name(),
-                object.cite(&list)
+                object.path_and_line(&list)
             ));
         }
     }
@@ -105,23 +108,27 @@ struct Converter<'a> {
     object: &'a Object,
     pipeline: Yaml,
     edits: Vec<YamlEdit>,
-    draft: PatchDraft,
+    draft: FixDraft,
 }
 
 impl Converter<'_> {
     /// Edits the templates so that the function renders the same resources as native mode did.
-    fn adapt_templates(&mut self) -> Refusable<()> {
+    fn adapt_templates(&mut self) -> Result<(), Refusal> {
         unknown_fields::remove(self.object, &mut self.edits, &mut self.draft);
         defaults::make_explicit(self.object, &mut self.edits, &mut self.draft)?;
 
-        let edits = differences::compensate(self.context.repository, self.object, &mut self.draft)?;
+        let edits = differences::build_compensating_edits(
+            self.context.repository,
+            self.object,
+            &mut self.draft,
+        )?;
         self.edits.extend(edits);
         Ok(())
     }
 
-    fn add_template_step(&mut self) -> Refusable<()> {
+    fn add_template_step(&mut self) -> Result<(), Refusal> {
         let minimum = function_release::minimum_version(self.object);
-        let function = self.provide(&PATCH_AND_TRANSFORM, minimum)?;
+        let function = self.ensure_available(&PATCH_AND_TRANSFORM, minimum)?;
 
         let input = format!("apiVersion: {PATCH_INPUT_GROUP}/v1beta1, kind: Resources");
         let step = step_yaml("patch-and-transform", &function, &input);
@@ -131,8 +138,8 @@ impl Converter<'_> {
         Ok(())
     }
 
-    fn add_environment_step(&mut self) -> Refusable<()> {
-        let function = self.provide(&ENVIRONMENT_CONFIGS, ANY_VERSION)?;
+    fn add_environment_step(&mut self) -> Result<(), Refusal> {
+        let function = self.ensure_available(&ENVIRONMENT_CONFIGS, ANY_VERSION)?;
 
         let input = "apiVersion: environmentconfigs.fn.crossplane.io/v1beta1, kind: Input";
         let step = step_yaml("environment-configs", &function, input);
@@ -140,7 +147,7 @@ impl Converter<'_> {
 
         let destination = self.pipeline.item(0).get("input.spec");
         environment::move_selection(self.object, &destination, &mut self.edits);
-        environment::warn_of_reselection(self.object, &mut self.draft);
+        environment::note_reselection_or_mark_unsafe(self.object, &mut self.draft);
         Ok(())
     }
 
@@ -172,11 +179,15 @@ impl Converter<'_> {
     }
 
     /// Reuses or declares a function of at least version `minimum`, and returns its name.
-    fn provide(&mut self, function: &Function, minimum: Version) -> Refusable<String> {
-        let mut provided = self
-            .context
-            .functions
-            .provide(function, minimum, self.object)?;
+    fn ensure_available(
+        &mut self,
+        function: &Function,
+        minimum: Version,
+    ) -> Result<String, Refusal> {
+        let mut provided =
+            self.context
+                .functions
+                .ensure_available(function, minimum, self.object)?;
 
         // Drop concerns about an outdated function if no patch can fail. Without a failing patch,
         // an old release either works or rejects the input, and does no harm.

@@ -4,7 +4,7 @@
 //! function's input. For example, a patch without a `type` gets `type: FromCompositeFieldPath`.
 
 use crate::manifests::object::Object;
-use crate::manifests::{PatchDraft, Refusable};
+use crate::manifests::{FixDraft, Refusal};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::merge_options;
@@ -42,11 +42,11 @@ const DETAIL_SOURCES: [DetailSource; 3] = [
 pub(super) fn make_explicit(
     object: &Object,
     edits: &mut Vec<YamlEdit>,
-    draft: &mut PatchDraft,
-) -> Refusable<()> {
+    draft: &mut FixDraft,
+) -> Result<(), Refusal> {
     let spec = object.get("spec");
 
-    for patch in composition::written_patches(&spec) {
+    for patch in composition::declared_patches(&spec) {
         set_default(&patch.key("type"), "FromCompositeFieldPath", edits);
         for transform in patch::transforms(&patch) {
             complete_transform(&transform, edits);
@@ -110,7 +110,7 @@ fn complete_connection_detail(
     object: &Object,
     detail: &Yaml,
     edits: &mut Vec<YamlEdit>,
-) -> Refusable<()> {
+) -> Result<(), Refusal> {
     let Some(source) = DETAIL_SOURCES
         .iter()
         .find(|source| source.is_used_by(detail))
@@ -141,6 +141,6 @@ fn incomplete_detail_refusal(object: &Object, detail: &Yaml) -> String {
     format!(
         "The connection detail at {} has no name, or nothing to take its value from. Complete it \
          first.",
-        object.cite(detail)
+        object.path_and_line(detail)
     )
 }

@@ -4,7 +4,7 @@
 //! The *environment* is data that a composition loads from `EnvironmentConfig` objects for its
 //! patches to read. The `convert` module calls this when it adds the step that loads them.
 
-use crate::manifests::PatchDraft;
+use crate::manifests::FixDraft;
 use crate::manifests::object::Object;
 use regraft_sdk::{Yaml, YamlEdit};
 
@@ -50,8 +50,8 @@ pub(super) fn move_selection(composition: &Object, destination: &Yaml, edits: &m
 }
 
 /// Adds a note that the function selects configs on every run, unless `resolve: Always` already
-/// made Crossplane do so. Marks the patch unsafe if selecting again may yield other configs.
-pub(super) fn warn_of_reselection(composition: &Object, draft: &mut PatchDraft) {
+/// made Crossplane do so. Marks the fix unsafe if selecting again may yield other configs.
+pub(super) fn note_reselection_or_mark_unsafe(composition: &Object, draft: &mut FixDraft) {
     let environment = composition.get("spec.environment");
     if environment.get("policy.resolve").text() == "Always" {
         return;
@@ -81,6 +81,6 @@ fn reselection_concern(composition: &Object, selector: &Yaml) -> String {
     format!(
         "{RESELECTION_NOTE} Check that the selector at {} still finds each composite's \
          `environmentConfigRefs`.",
-        composition.cite(selector)
+        composition.path_and_line(selector)
     )
 }

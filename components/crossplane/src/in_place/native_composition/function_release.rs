@@ -26,7 +26,7 @@ const WAITS_FOR_REQUIRED: Version = Version::new(0, 8, 0);
 
 /// Returns the first release that supports every feature that a native composition uses.
 pub(super) fn minimum_version(object: &Object) -> Version {
-    let patches = composition::written_patches(&object.get("spec"));
+    let patches = composition::declared_patches(&object.get("spec"));
 
     if patches.iter().any(patch::is_required) {
         WAITS_FOR_REQUIRED
@@ -43,7 +43,7 @@ pub(super) fn minimum_version(object: &Object) -> Version {
 
 /// Returns whether some composite could make a patch of a native composition fail.
 pub(super) fn may_have_failing_patch(object: &Object) -> bool {
-    composition::written_patches(&object.get("spec"))
+    composition::declared_patches(&object.get("spec"))
         .iter()
         .any(may_fail)
 }

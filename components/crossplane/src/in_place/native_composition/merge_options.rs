@@ -41,7 +41,7 @@ pub fn update_early_pipeline(object: &Object) -> Vec<YamlEdit> {
     let inputs = composition::inputs(object);
     let patches: Vec<Yaml> = inputs
         .iter()
-        .flat_map(composition::written_patches)
+        .flat_map(composition::declared_patches)
         .collect();
     if !patches
         .iter()

@@ -18,7 +18,7 @@ mod transforms;
 mod unknown_fields;
 
 use crate::manifests::object::Object;
-use crate::manifests::{PatchDraft, Refusable, to_fix};
+use crate::manifests::{FixDraft, Refusal, to_fix};
 use regraft_sdk::{Finding, Safety, Version, Yaml};
 
 use crate::functions::PATCH_AND_TRANSFORM;
@@ -42,7 +42,7 @@ const REMOVED_FIELDS: [&str; 3] = ["resources", "patchSets", "environment"];
 pub struct ConvertedComposition {
     pub composition: Object,
     /// The required edits to other objects, and the conversion's notes for the user.
-    pub draft: PatchDraft,
+    pub draft: FixDraft,
 }
 
 pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
@@ -59,15 +59,18 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
         };
         let severity = releases.severity(Some(DEPRECATED_IN), removed_in);
 
-        let fix = to_fix(draft_patch(context, object), Safety::Safe);
-        let fix = releases.require(DEPRECATED_IN, fix);
+        let fix = to_fix(draft_fix(context, object), Safety::Safe);
+        let fix = releases.block_unless_at_least(DEPRECATED_IN, fix);
         findings.push(object.finding(ID, severity, &field, &message(object, &field), fix));
     }
 }
 
 /// Converts a composition to the form that Crossplane 2 accepts, or returns an unchanged copy if it
 /// is already in that form.
-pub fn ensure_converted(context: &Context, object: &Object) -> Refusable<ConvertedComposition> {
+pub fn ensure_converted(
+    context: &Context,
+    object: &Object,
+) -> Result<ConvertedComposition, Refusal> {
     if find_removed_field(object).is_some() {
         return convert::to_pipeline(context, object);
     }
@@ -76,12 +79,12 @@ pub fn ensure_converted(context: &Context, object: &Object) -> Refusable<Convert
     if edits.is_empty() {
         return Ok(ConvertedComposition {
             composition: object.clone(),
-            draft: PatchDraft::default(),
+            draft: FixDraft::default(),
         });
     }
 
-    let composition = object.edited(&edits)?;
-    let function = context.functions.provide(
+    let composition = object.with_edits(&edits)?;
+    let function = context.functions.ensure_available(
         &PATCH_AND_TRANSFORM,
         function_release::MERGE_POLICIES,
         object,
@@ -100,12 +103,12 @@ fn find_removed_field(composition: &Object) -> Option<Yaml> {
         .find(Yaml::is_written)
 }
 
-fn draft_patch(context: &Context, object: &Object) -> Refusable<PatchDraft> {
+fn draft_fix(context: &Context, object: &Object) -> Result<FixDraft, Refusal> {
     let ConvertedComposition {
         composition,
         mut draft,
     } = convert::to_pipeline(context, object)?;
-    draft.edits.push(composition.write_back());
+    draft.edits.push(composition.to_file_edit());
     Ok(draft)
 }
 

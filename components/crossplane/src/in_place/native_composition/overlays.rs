@@ -9,7 +9,7 @@ use std::ptr;
 use crate::manifests::kustomize::{AppliedOverlay, Overlay, OverlayBody};
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
-use crate::manifests::{PatchDraft, Refusable};
+use crate::manifests::{FixDraft, Refusal};
 use regraft_sdk::Edit;
 
 use super::go_format;
@@ -41,8 +41,8 @@ pub(super) fn retarget(
     repository: &Repository,
     object: &Object,
     template_step: usize,
-) -> Refusable<PatchDraft> {
-    let mut draft = PatchDraft::default();
+) -> Result<FixDraft, Refusal> {
+    let mut draft = FixDraft::default();
     for applied in repository.overlays_on(object) {
         let overlay = applied.overlay;
         if !overlay.touches(&MOVED_FIELDS) {
@@ -177,6 +177,6 @@ fn refusal(applied: &AppliedOverlay, cause: &str) -> String {
     format!(
         "{} patches a part that moves, and {cause}. Fold that patch into the composition, or \
          convert both by hand.",
-        applied.cite()
+        applied.path_and_line()
     )
 }

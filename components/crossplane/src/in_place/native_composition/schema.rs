@@ -90,14 +90,14 @@ impl Schema {
         if path.is("metadata.generation") {
             return FieldType::Integer;
         }
-        if path.is_under_any(&["apiVersion", "kind", "metadata"]) {
+        if path.is_at_or_under_any(&["apiVersion", "kind", "metadata"]) {
             return FieldType::NotANumber;
         }
 
         let Some((first, others)) = self.copies.split_first() else {
             return FieldType::Unknown;
         };
-        if path.is_under_any(&CROSSPLANE_FIELDS) {
+        if path.is_at_or_under_any(&CROSSPLANE_FIELDS) {
             return FieldType::NotANumber;
         }
 
@@ -113,12 +113,13 @@ impl Schema {
 
     /// Returns whether the field is known to be a map.
     pub fn is_map(&self, path: &FieldPath) -> bool {
-        path.is_under("metadata") || self.is_true_for_all_copies(is_map_in, path)
+        path.is_at_or_under("metadata") || self.is_true_for_all_copies(is_map_in, path)
     }
 
     /// Returns whether the field at `path` can never become unset once it has a value.
-    pub fn is_permanent(&self, path: &FieldPath) -> bool {
-        path.is_under_any(&PERMANENT_FIELDS) || self.is_true_for_all_copies(is_required_in, path)
+    pub fn stays_set_once_set(&self, path: &FieldPath) -> bool {
+        path.is_at_or_under_any(&PERMANENT_FIELDS)
+            || self.is_true_for_all_copies(is_required_in, path)
     }
 
     fn is_true_for_all_copies(
@@ -133,7 +134,9 @@ impl Schema {
 /// Returns the schema of one version of a definition. Returns `None` if it has none, or if a
 /// template or an overlay may change it.
 fn read_final_schema(repository: &Repository, definition: &Object, version: &str) -> Option<Yaml> {
-    if definition.has_templated_keys() || repository.is_patched(definition, &["spec.versions"]) {
+    if definition.has_templated_keys()
+        || repository.is_touched_by_overlay(definition, &["spec.versions"])
+    {
         return None;
     }
 
@@ -207,7 +210,7 @@ fn is_map_in(schema: &Yaml, path: &FieldPath) -> bool {
 
 /// Returns whether every field along `path`, below `spec`, is required or has a default.
 fn is_required_in(schema: &Yaml, path: &FieldPath) -> bool {
-    if !path.is_under("spec") {
+    if !path.is_at_or_under("spec") {
         return false;
     }
 

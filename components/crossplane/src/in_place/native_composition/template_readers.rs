@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use crate::manifests::file::SourceFile;
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
-use crate::manifests::{Refusable, path};
+use crate::manifests::{Refusal, path};
 
 use crate::composition;
 
@@ -54,7 +54,7 @@ impl TemplateReaders {
     }
 
     /// Returns an error if some file may read the templates of this native composition.
-    pub(super) fn require_none_for(&self, object: &Object) -> Refusable<()> {
+    pub(super) fn require_none_for(&self, object: &Object) -> Result<(), Refusal> {
         if !composition::is_native(object) {
             return Ok(());
         }
@@ -87,7 +87,7 @@ impl TemplateReader {
                 composition_names.push(name);
             }
         }
-        if composition_names.is_empty() && !words.iter().copied().any(names_composition_kind) {
+        if composition_names.is_empty() && !words.iter().copied().any(is_composition_kind_name) {
             return None;
         }
 
@@ -129,7 +129,7 @@ fn is_word_separator(character: char) -> bool {
 }
 
 /// Returns whether a word is the kind or its plural, with or without the group.
-fn names_composition_kind(word: &str) -> bool {
+fn is_composition_kind_name(word: &str) -> bool {
     let word = word.to_lowercase();
     matches!(word.split('.').next(), Some("composition" | "compositions"))
 }

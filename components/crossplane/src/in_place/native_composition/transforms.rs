@@ -10,7 +10,7 @@
 //!   - {type: string, string: {fmt: "%dGi"}}
 //! ```
 
-use crate::manifests::Refusable;
+use crate::manifests::Refusal;
 use crate::manifests::field_path::{FieldPath, Segment};
 use crate::manifests::object::Object;
 use regraft_sdk::{Yaml, YamlEdit};
@@ -26,11 +26,11 @@ const TO_TEXT: &str = "{type: convert, convert: {toType: string}}";
 /// Returns the edits that make a patch produce the same text in the function as in native mode.
 ///
 /// `schema` describes the object that the patch reads from.
-pub(super) fn keep_output(
+pub(super) fn build_output_preserving_edits(
     object: &Object,
     patch: &Yaml,
     schema: &Schema,
-) -> Refusable<Vec<YamlEdit>> {
+) -> Result<Vec<YamlEdit>, Refusal> {
     let mut edits = Vec::new();
 
     // A `Combine*` patch produces a string, so its transforms never receive a number.
@@ -50,7 +50,7 @@ pub(super) fn keep_output(
         return Err(format!(
             "The function reads every number as a float, so the format at {} may print this list \
              differently. Use a `Join` there first.",
-            object.cite(&first_format)
+            object.path_and_line(&first_format)
         ));
     }
 
@@ -67,7 +67,7 @@ fn choose_conversion(
     object: &Object,
     transforms: &[Yaml],
     mut source_type: FieldType,
-) -> Refusable<Option<&'static str>> {
+) -> Result<Option<&'static str>, Refusal> {
     // Only the first non-math transform matters. Math preserves a number's type, and any other
     // transform outputs the same type in native mode and in the function.
     let Some(first_after_math) = transforms
@@ -164,7 +164,7 @@ fn adapt_combination(
     combine: &Yaml,
     schema: &Schema,
     edits: &mut Vec<YamlEdit>,
-) -> Refusable<()> {
+) -> Result<(), Refusal> {
     let format = combine.get("string.fmt");
     let variables = combine.key("variables").items();
 
@@ -203,7 +203,7 @@ fn adapt_join(
     patch: &Yaml,
     source_item_type: FieldType,
     edits: &mut Vec<YamlEdit>,
-) -> Refusable<()> {
+) -> Result<(), Refusal> {
     let transforms = patch::transforms(patch);
     let Some(position) = transforms.iter().position(is_join) else {
         return Ok(());
@@ -211,7 +211,7 @@ fn adapt_join(
     if transforms[position + 1..].iter().any(is_join) {
         return Err(format!(
             "The patch at {} joins twice. Split it first.",
-            object.cite(patch)
+            object.path_and_line(patch)
         ));
     }
 
@@ -255,12 +255,12 @@ fn join_numbers(separator: &str) -> Vec<String> {
 ///
 /// The function writes a separator after every item and then removes only the last byte. Joining
 /// `[a, b]` with `", "` therefore yields `"a, b,"`.
-fn join_with_long_separator(object: &Object, separator: &Yaml) -> Refusable<Vec<String>> {
+fn join_with_long_separator(object: &Object, separator: &Yaml) -> Result<Vec<String>, Refusal> {
     let text = separator.text();
     let Some(leftover) = text.get(..text.len() - 1) else {
         return Err(format!(
             "The function cuts the separator at {} in half. End it with an ASCII character first.",
-            object.cite(separator)
+            object.path_and_line(separator)
         ));
     };
 
@@ -308,7 +308,7 @@ fn unknown_number_refusal(object: &Object, string: &Yaml) -> String {
         "The function reads every number as a float, so the transform at {} may print other text. \
          If the value is a whole number, put a `convert` to `int64` before it, else one to \
          `string`.",
-        object.cite(string)
+        object.path_and_line(string)
     )
 }
 
@@ -317,7 +317,7 @@ fn verb_refusal(object: &Object, format: &Yaml, verb: &Verb, source: &Yaml) -> S
         "The function reads every number as a float, so `{}` at {} may print `{}` differently. \
          Write `%s` there for text, `%d` for a whole number, or `%f` with a precision.",
         &format.text()[verb.range.clone()],
-        object.cite(format),
+        object.path_and_line(format),
         source.text()
     )
 }

@@ -3,12 +3,12 @@
 //! The API server silently dropped these from a native composition. It does not prune a function's
 //! input, and the function fails on unknown fields, so the conversion must remove them.
 
-use crate::manifests::PatchDraft;
+use crate::manifests::FixDraft;
 use crate::manifests::object::Object;
 use regraft_sdk::{Yaml, YamlEdit};
 
 /// Removes the unknown fields from the templates and patches of a native composition.
-pub(super) fn remove(object: &Object, edits: &mut Vec<YamlEdit>, draft: &mut PatchDraft) {
+pub(super) fn remove(object: &Object, edits: &mut Vec<YamlEdit>, draft: &mut FixDraft) {
     for keys in [
         "spec.resources",
         "spec.patchSets",
@@ -110,6 +110,6 @@ fn removal_note(object: &Object, field: &Yaml) -> String {
         "`{}` at {} is no field there. Crossplane ignored it, and the function would fail on it, \
          so it goes.",
         field.name(),
-        object.cite(field)
+        object.path_and_line(field)
     )
 }

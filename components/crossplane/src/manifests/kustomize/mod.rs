@@ -12,12 +12,12 @@ use regraft_sdk::{Edit, Yaml};
 
 use crate::manifests::object::Object;
 use crate::manifests::repository::Repository;
-use crate::manifests::{Refusable, path};
+use crate::manifests::{Refusal, path};
 
 pub use overlay::{Overlay, OverlayBody};
 
-/// The `consequence` to pass to [`Repository::require_unpatched`] when an overlay prevents
-/// generating an object's namespaced twin.
+/// The `consequence` to pass to [`Repository::require_untouched_by_overlays`] when an overlay
+/// prevents generating an object's namespaced twin.
 pub const TWIN_MISSES_PATCH: &str = "its twin would not get the same patch";
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -108,12 +108,12 @@ impl Kustomization {
     /// Returns whether this kustomization's overlays may apply to an object.
     ///
     /// Always true for a `Component`, whose overlays apply to whichever kustomization includes it.
-    pub fn may_patch(&self, object: &Object) -> bool {
+    pub fn may_apply_overlays_to(&self, object: &Object) -> bool {
         self.included.contains(&object.file.path) || self.object.kind() == "Component"
     }
 
     /// Returns the edit that adds an entry to `resources`.
-    pub fn add_resource(&self, entry: &str) -> Refusable<Edit> {
+    pub fn add_resource(&self, entry: &str) -> Result<Edit, Refusal> {
         let list = self.object.get("resources");
         let quoted = Yaml::quote(entry);
 
@@ -156,8 +156,8 @@ impl Kustomization {
 
 impl AppliedOverlay<'_> {
     /// Returns the `path:line` of the overlay's entry, for messages.
-    pub fn cite(&self) -> String {
-        self.kustomization.object.cite(&self.overlay.entry)
+    pub fn path_and_line(&self) -> String {
+        self.kustomization.object.path_and_line(&self.overlay.entry)
     }
 }
 
@@ -170,12 +170,12 @@ impl Repository<'_> {
         self.kustomizations
             .iter()
             .filter(|kustomization| !kustomization.overlays.is_empty())
-            .filter(|kustomization| kustomization.may_patch(object))
+            .filter(|kustomization| kustomization.may_apply_overlays_to(object))
             .flat_map(|kustomization| kustomization.overlays_selecting(object))
     }
 
     /// Returns whether an overlay may touch one of the dotted `paths` of an object.
-    pub fn is_patched(&self, object: &Object, paths: &[&str]) -> bool {
+    pub fn is_touched_by_overlay(&self, object: &Object, paths: &[&str]) -> bool {
         self.overlays_on(object)
             .any(|applied| applied.overlay.touches(paths))
     }
@@ -183,18 +183,18 @@ impl Repository<'_> {
     /// Returns an error if an overlay may touch one of the dotted `paths` of an object.
     ///
     /// `consequence` completes the message "The overlay patches the object, and ...".
-    pub fn require_unpatched(
+    pub fn require_untouched_by_overlays(
         &self,
         object: &Object,
         paths: &[&str],
         consequence: &str,
-    ) -> Refusable<()> {
+    ) -> Result<(), Refusal> {
         for applied in self.overlays_on(object) {
             if applied.overlay.touches(paths) {
                 return Err(format!(
                     "{} patches {}, and {consequence}. Fold that patch into the object, or change \
                      both by hand.",
-                    applied.cite(),
+                    applied.path_and_line(),
                     object.address()
                 ));
             }
@@ -204,7 +204,11 @@ impl Repository<'_> {
 
     /// Returns the edits that add `new_path` to each kustomization that lists `old_path`. Both
     /// files are in the same folder.
-    pub fn list_sibling(&self, old_path: &str, new_path: &str) -> Refusable<Vec<Edit>> {
+    pub fn add_sibling_to_kustomizations(
+        &self,
+        old_path: &str,
+        new_path: &str,
+    ) -> Result<Vec<Edit>, Refusal> {
         let mut edits = Vec::new();
         for kustomization in &self.kustomizations {
             if kustomization.included.contains(old_path)

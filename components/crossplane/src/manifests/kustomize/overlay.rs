@@ -115,10 +115,9 @@ impl Overlay {
         };
 
         for overlay_path in &overlay_paths {
-            if paths
-                .iter()
-                .any(|path| is_within(path, overlay_path) || is_within(overlay_path, path))
-            {
+            if paths.iter().any(|path| {
+                is_at_or_under(path, overlay_path) || is_at_or_under(overlay_path, path)
+            }) {
                 return true;
             }
         }
@@ -167,7 +166,7 @@ fn merge_paths(patch: &Yaml) -> Vec<String> {
 }
 
 /// Returns whether the dotted path `inner` is `outer` or a descendant of it.
-fn is_within(inner: &str, outer: &str) -> bool {
+fn is_at_or_under(inner: &str, outer: &str) -> bool {
     inner
         .strip_prefix(outer)
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))

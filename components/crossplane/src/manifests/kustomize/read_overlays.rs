@@ -54,7 +54,7 @@ pub(super) fn read(repository: &Repository, kustomization: &Object) -> Vec<Overl
                 if list == REPLACEMENTS {
                     overlays.extend(entry.read_replacements(document));
                 } else {
-                    overlays.push(entry.read_patch(document));
+                    overlays.push(entry.read_kustomize_patch(document));
                 }
             }
         }
@@ -99,7 +99,7 @@ impl ListEntry {
     }
 
     /// Reads a JSON patch or a merge patch.
-    fn read_patch(&self, document: Yaml) -> Overlay {
+    fn read_kustomize_patch(&self, document: Yaml) -> Overlay {
         let target = self.node.key("target");
         if document.is_sequence() {
             let body = OverlayBody::Operations(document.items());

@@ -9,7 +9,7 @@
 //! ```
 
 use crate::manifests::object::Object;
-use crate::manifests::{NEW_SUFFIX, Refusable};
+use crate::manifests::{NEW_SUFFIX, Refusal};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use crate::namespaced::api::LegacyApi;
@@ -38,7 +38,7 @@ struct RewrittenExpression {
     text: String,
     /// Conditions to prepend so that the rule passes when a field it reads is absent. Each ends in
     /// `|| `.
-    guards: String,
+    presence_checks: String,
 }
 
 /// A field that an expression reads in a way which cannot be rewritten.
@@ -52,7 +52,7 @@ pub(super) fn update_validations(
     definition: &Object,
     schema: &Yaml,
     edits: &mut Vec<YamlEdit>,
-) -> Refusable<()> {
+) -> Result<(), Refusal> {
     edits.extend(update_rules_on(api, definition, schema, "self.spec")?);
     edits.extend(update_rules_on(
         api,
@@ -70,7 +70,7 @@ fn update_rules_on(
     definition: &Object,
     schema: &Yaml,
     spec: &str,
-) -> Refusable<Vec<YamlEdit>> {
+) -> Result<Vec<YamlEdit>, Refusal> {
     let mut edits = Vec::new();
     for validation in schema.key("x-kubernetes-validations").items() {
         for node in [validation.key("rule"), validation.key("messageExpression")] {
@@ -78,10 +78,13 @@ fn update_rules_on(
                 continue;
             }
 
-            let RewrittenExpression { mut text, guards } = rewrite(api, node.text(), spec)
+            let RewrittenExpression {
+                mut text,
+                presence_checks,
+            } = rewrite(api, node.text(), spec)
                 .map_err(|read| refusal(definition, &node, &read))?;
-            if node.name() == "rule" && !guards.is_empty() {
-                text = format!("{guards}({})", text.trim());
+            if node.name() == "rule" && !presence_checks.is_empty() {
+                text = format!("{presence_checks}({})", text.trim());
             }
             if text != node.text() {
                 edits.push(node.set_text(&text));
@@ -95,7 +98,7 @@ fn update_rules_on(
 fn rewrite(api: &LegacyApi, old: &str, spec: &str) -> Result<RewrittenExpression, UnsupportedRead> {
     let mut expression = RewrittenExpression {
         text: old.to_owned(),
-        guards: String::new(),
+        presence_checks: String::new(),
     };
 
     // A transition rule also reads the stored object, as `oldSelf`.
@@ -144,7 +147,7 @@ impl RewrittenExpression {
         // Add a guard unless the rule already checks for the field. Its default no longer applies
         // when `crossplane` is absent.
         if !old.contains(&format!("has({old_read})")) {
-            self.guards += &format!("!({is_present}) || ");
+            self.presence_checks += &format!("!({is_present}) || ");
         }
 
         self.text = replace_word(&self.text, &old_read, &new_read);
@@ -171,7 +174,7 @@ fn refusal(definition: &Object, rule: &Yaml, read: &UnsupportedRead) -> String {
     format!(
         "The rule at {} reads `{}` in a way that has no match on a namespaced composite. Change \
          that rule first.",
-        definition.cite(rule),
+        definition.path_and_line(rule),
         read.field
     )
 }

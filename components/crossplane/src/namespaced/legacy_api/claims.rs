@@ -7,7 +7,7 @@ use crate::manifests::kustomize::TWIN_MISSES_PATCH;
 use crate::manifests::object::Object;
 use crate::manifests::reshape::{CONNECTION_SECRET, remove_server_fields};
 use crate::manifests::settings::default_namespace;
-use crate::manifests::{MASK_PREFIX, NEW_SUFFIX, PatchDraft, Refusable};
+use crate::manifests::{FixDraft, MASK_PREFIX, NEW_SUFFIX, Refusal};
 use regraft_sdk::{Finding, Fix, Severity, Yaml, YamlEdit};
 
 use super::ID;
@@ -38,7 +38,7 @@ const NO_COMPOSITION_REFUSAL: &str = "Its selector matches no composition in thi
 pub(super) struct ClaimTwin {
     pub composite: Object,
     /// Notes for the user about the twin. This draft contains no edits.
-    pub notes: PatchDraft,
+    pub notes: FixDraft,
 }
 
 /// Reports each claim that cannot be converted. Such a claim is left unchanged, and does not block
@@ -64,17 +64,17 @@ pub(super) fn make_twin(
     migration: &Migration,
     api: &LegacyApi,
     claim: &Object,
-) -> Refusable<ClaimTwin> {
+) -> Result<ClaimTwin, Refusal> {
     migration
         .repository
-        .require_unpatched(claim, &["spec"], TWIN_MISSES_PATCH)?;
+        .require_untouched_by_overlays(claim, &["spec"], TWIN_MISSES_PATCH)?;
 
     let is_composite = claim.kind() == api.kind;
     if is_composite && has_claim_in_default_namespace(migration, api, &claim.name()) {
         return Err(NAME_CLASH_REFUSAL.to_owned());
     }
 
-    let mut notes = PatchDraft::default();
+    let mut notes = FixDraft::default();
     let mut edits = remove_server_fields(&claim.root);
     edits.extend(reshape(api, &claim.root)?);
 
@@ -91,7 +91,7 @@ pub(super) fn make_twin(
     }
 
     Ok(ClaimTwin {
-        composite: claim.edited(&edits)?,
+        composite: claim.with_edits(&edits)?,
         notes,
     })
 }
@@ -109,7 +109,7 @@ pub(super) fn make_twin(
 ///   crossplane:
 ///     compositionRef: {name: aws-v2}
 /// ```
-pub(super) fn reshape(api: &LegacyApi, old: &Yaml) -> Refusable<Vec<YamlEdit>> {
+pub(super) fn reshape(api: &LegacyApi, old: &Yaml) -> Result<Vec<YamlEdit>, Refusal> {
     let spec = old.key("spec");
     if spec.key("publishConnectionDetailsTo").exists() {
         return Err(SECRET_STORE_REFUSAL.to_owned());
@@ -190,12 +190,12 @@ fn has_claim_in_default_namespace(migration: &Migration, api: &LegacyApi, name: 
 }
 
 /// Returns the edit that adds the suffix to the name of the connection Secret.
-fn rename_secret(claim: &Object, name: &Yaml) -> Refusable<YamlEdit> {
+fn rename_secret(claim: &Object, name: &Yaml) -> Result<YamlEdit, Refusal> {
     // Reject `{{ ... | quote }}`, where the suffix would end up outside the quotes.
     if claim.is_templated(name) && claim.file.unmask(name.text()).contains("quote") {
         return Err(format!(
             "A template quotes the Secret's name at {}. Write the quotes around the action first.",
-            claim.cite(name)
+            claim.path_and_line(name)
         ));
     }
     Ok(name.set_text(&format!("{}{NEW_SUFFIX}", name.text())))

@@ -7,7 +7,7 @@
 use crate::manifests::field_path::FieldPath;
 use crate::manifests::object::Object;
 use crate::manifests::reshape::remove_server_fields;
-use crate::manifests::{PatchDraft, Refusable};
+use crate::manifests::{FixDraft, Refusal};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::cel;
@@ -35,7 +35,7 @@ const SECRET_KEYS_NOTE: &str = "A namespaced definition has no `connectionSecret
 
 /// Adds the stage field to an old definition if it is missing. Returns an error if the schema
 /// already uses a field name that the migration needs.
-pub(super) fn add_stage_field(old: &Object, draft: &mut PatchDraft) -> Refusable<()> {
+pub(super) fn add_stage_field(old: &Object, draft: &mut FixDraft) -> Result<(), Refusal> {
     if has_stage_field(old) {
         return Ok(());
     }
@@ -47,7 +47,7 @@ pub(super) fn add_stage_field(old: &Object, draft: &mut PatchDraft) -> Refusable
                 return Err(format!(
                     "Its field `{name}` at {} has a name that the migration needs. Rename it \
                      first.",
-                    old.cite(&field)
+                    old.path_and_line(&field)
                 ));
             }
         }
@@ -64,14 +64,14 @@ pub(super) fn add_stage_field(old: &Object, draft: &mut PatchDraft) -> Refusable
 pub(super) fn make_twin(
     api: &LegacyApi,
     old: &Object,
-    draft: &mut PatchDraft,
-) -> Refusable<Object> {
+    draft: &mut FixDraft,
+) -> Result<Object, Refusal> {
     let spec = old.get("spec");
     if spec.get("conversion.strategy").text() == "Webhook" {
         return Err(format!(
             "Its conversion webhook, at {}, knows only the old group. Write the new definition by \
              hand.",
-            old.cite(&spec.key("conversion"))
+            old.path_and_line(&spec.key("conversion"))
         ));
     }
 
@@ -102,7 +102,7 @@ pub(super) fn make_twin(
         update_printer_columns(api, &version, &mut edits);
         cel::update_validations(api, old, &version.get("schema.openAPIV3Schema"), &mut edits)?;
     }
-    old.edited(&edits)
+    old.with_edits(&edits)
 }
 
 /// Returns the edits that give the twin its own name, group, kind and scope.
@@ -143,7 +143,7 @@ fn convert_schemas_to_block_style(definition: &Object) -> Vec<YamlEdit> {
 
     // Keep the flow style if the edits fail, which happens when they would remove a YAML anchor
     // that is still in use.
-    if edits.is_empty() || definition.edited(&edits).is_err() {
+    if edits.is_empty() || definition.with_edits(&edits).is_err() {
         return Vec::new();
     }
     edits

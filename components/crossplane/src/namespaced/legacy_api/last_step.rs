@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use crate::manifests::names::label_value;
 use crate::manifests::object::Object;
 use crate::manifests::pairing::Side;
-use crate::manifests::{PatchDraft, Refusable};
+use crate::manifests::{FixDraft, Refusal};
 use regraft_sdk::{Version, Yaml, YamlEdit};
 
 use crate::composition;
@@ -53,8 +53,8 @@ pub(super) fn add_to_old(
     migration: &Migration,
     api: &LegacyApi,
     old: &Object,
-    draft: &mut PatchDraft,
-) -> Refusable<Vec<YamlEdit>> {
+    draft: &mut FixDraft,
+) -> Result<Vec<YamlEdit>, Refusal> {
     if composition::code_steps(old).is_empty() {
         return Ok(Vec::new());
     }
@@ -76,8 +76,8 @@ pub(super) fn add_to_twin(
     api: &LegacyApi,
     old: &Object,
     new_code: &str,
-    draft: &mut PatchDraft,
-) -> Refusable<Vec<YamlEdit>> {
+    draft: &mut FixDraft,
+) -> Result<Vec<YamlEdit>, Refusal> {
     if composition::code_steps(old).is_empty() {
         return Ok(Vec::new());
     }
@@ -133,16 +133,17 @@ fn append_step(
     migration: &Migration,
     old: &Object,
     template: &str,
-    draft: &mut PatchDraft,
-) -> Refusable<Vec<YamlEdit>> {
+    draft: &mut FixDraft,
+) -> Result<Vec<YamlEdit>, Refusal> {
     if old.file.is_template() {
         return Err(HELM_REFUSAL.to_owned());
     }
 
-    let function = migration
-        .context
-        .functions
-        .provide(&GO_TEMPLATING, MINIMUM_VERSION, old)?;
+    let function =
+        migration
+            .context
+            .functions
+            .ensure_available(&GO_TEMPLATING, MINIMUM_VERSION, old)?;
     draft.merge(function.draft);
     draft.note(render_note());
 

@@ -26,7 +26,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::manifests::groups::GroupKind;
 use crate::manifests::object::Object;
-use crate::manifests::{PatchDraft, Refusable, sibling_file, to_fix};
+use crate::manifests::{FixDraft, Refusal, sibling_file, to_fix};
 use regraft_sdk::{Finding, Fix, Safety, Severity};
 
 use super::Migration;
@@ -43,27 +43,27 @@ const DEPLOY_NOTE: &str = "Deploy in the order of the runbook (docs/guides/adopt
 
 /// The patch for a single API, excluding the APIs that it composes.
 #[derive(Default)]
-struct ApiPatch {
-    draft: PatchDraft,
+struct ApiFix {
+    draft: FixDraft,
     /// The APIs that this API composes. Their patches must be applied together with this one.
     nested_apis: Vec<GroupKind>,
 }
 
 pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
-    let mut patches = BTreeMap::new();
+    let mut api_fixes = BTreeMap::new();
     for api in migration.apis.iter() {
-        patches.insert(api.composite_type(), draft_patch(migration, api));
+        api_fixes.insert(api.composite_type(), draft_fix(migration, api));
     }
 
     for api in migration.apis.iter() {
-        let draft = merge_with_nested(api, &patches);
+        let draft = merge_with_nested(api, &api_fixes);
         if draft.is_ok() {
             claims::report_unmigratable(migration, api, findings);
         }
 
         // Skip an API that is already fully migrated.
-        if let Ok(own_patch) = &patches[&api.composite_type()]
-            && own_patch.draft.edits.is_empty()
+        if let Ok(own_fix) = &api_fixes[&api.composite_type()]
+            && own_fix.draft.edits.is_empty()
         {
             continue;
         }
@@ -93,10 +93,10 @@ pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
 /// Returns an error if any of them cannot be migrated.
 fn merge_with_nested(
     api: &LegacyApi,
-    patches: &BTreeMap<GroupKind, Refusable<ApiPatch>>,
-) -> Refusable<PatchDraft> {
+    api_fixes: &BTreeMap<GroupKind, Result<ApiFix, Refusal>>,
+) -> Result<FixDraft, Refusal> {
     let own_type = api.composite_type();
-    let mut merged_draft = PatchDraft::default();
+    let mut merged_draft = FixDraft::default();
     let mut visited_types = BTreeSet::new();
     let mut pending_types = vec![&own_type];
 
@@ -105,10 +105,10 @@ fn merge_with_nested(
             continue;
         }
 
-        match patches.get(api_type) {
-            Some(Ok(patch)) => {
-                merged_draft.merge(patch.draft.clone());
-                pending_types.extend(&patch.nested_apis);
+        match api_fixes.get(api_type) {
+            Some(Ok(api_fix)) => {
+                merged_draft.merge(api_fix.draft.clone());
+                pending_types.extend(&api_fix.nested_apis);
             }
             Some(Err(refusal)) if *api_type == own_type => return Err(refusal.clone()),
             Some(Err(refusal)) => return Err(nested_refusal(api_type, refusal)),
@@ -120,36 +120,36 @@ fn merge_with_nested(
 
 /// Builds the patch for one API. Parts that already exist are skipped, so a partial migration is
 /// completed rather than repeated.
-fn draft_patch(migration: &Migration, api: &LegacyApi) -> Refusable<ApiPatch> {
+fn draft_fix(migration: &Migration, api: &LegacyApi) -> Result<ApiFix, Refusal> {
     preconditions::require_all(migration, api)?;
 
-    let mut patch = ApiPatch::default();
+    let mut api_fix = ApiFix::default();
     let mut twins = Vec::new();
 
     for old in &api.definitions {
-        definition::add_stage_field(old, &mut patch.draft)?;
+        definition::add_stage_field(old, &mut api_fix.draft)?;
         if !api.has_twin {
-            twins.push(definition::make_twin(api, old, &mut patch.draft)?);
+            twins.push(definition::make_twin(api, old, &mut api_fix.draft)?);
         }
     }
     for old in &api.compositions {
-        migrate_composition(migration, api, old, &mut patch, &mut twins)?;
+        migrate_composition(migration, api, old, &mut api_fix, &mut twins)?;
     }
     for claim in migration.apis.claims_without_twin(api) {
         // Ignore errors here, because a claim that cannot be migrated gets its own finding.
         if let Ok(twin) = claims::make_twin(migration, api, claim) {
             twins.push(twin.composite);
-            patch.draft.merge(twin.notes);
+            api_fix.draft.merge(twin.notes);
         }
     }
 
     let new_files =
-        sibling_file::write(migration.repository, &api.new_kind.to_lowercase(), &twins)?;
-    patch.draft.edits.extend(new_files);
-    if !patch.draft.edits.is_empty() {
-        patch.draft.notes.insert(0, DEPLOY_NOTE.to_owned());
+        sibling_file::build_edits(migration.repository, &api.new_kind.to_lowercase(), &twins)?;
+    api_fix.draft.edits.extend(new_files);
+    if !api_fix.draft.edits.is_empty() {
+        api_fix.draft.notes.insert(0, DEPLOY_NOTE.to_owned());
     }
-    Ok(patch)
+    Ok(api_fix)
 }
 
 /// Migrates one composition: converts it to a pipeline, adds its twin to `twins` if none exists
@@ -158,24 +158,28 @@ fn migrate_composition(
     migration: &Migration,
     api: &LegacyApi,
     old: &Object,
-    patch: &mut ApiPatch,
+    api_fix: &mut ApiFix,
     twins: &mut Vec<Object>,
-) -> Refusable<()> {
+) -> Result<(), Refusal> {
     let conversion = native_composition::ensure_converted(migration.context, old)
         .map_err(|cause| format!("{} must be converted first. {cause}", old.address()))?;
-    patch.draft.merge(conversion.draft);
+    api_fix.draft.merge(conversion.draft);
     let pipeline = conversion.composition;
 
     if !migration.apis.has_twin_composition(api, old) {
-        let twin = new_composition::make_twin(migration, api, &pipeline, patch)
+        let twin = new_composition::make_twin(migration, api, &pipeline, api_fix)
             .map_err(|cause| composition_refusal(old, &cause))?;
         twins.push(twin);
     }
 
-    let orphaned_composition = old_composition::orphan(migration, api, &pipeline, &mut patch.draft)
-        .map_err(|cause| composition_refusal(old, &cause))?;
+    let orphaned_composition =
+        old_composition::build_orphaned_copy(migration, api, &pipeline, &mut api_fix.draft)
+            .map_err(|cause| composition_refusal(old, &cause))?;
     if orphaned_composition.root.data() != old.root.data() {
-        patch.draft.edits.push(orphaned_composition.write_back());
+        api_fix
+            .draft
+            .edits
+            .push(orphaned_composition.to_file_edit());
     }
     Ok(())
 }

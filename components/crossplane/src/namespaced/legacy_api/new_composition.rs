@@ -7,18 +7,18 @@
 use crate::manifests::field_path::FieldPath;
 use crate::manifests::object::Object;
 use crate::manifests::reshape::remove_server_fields;
-use crate::manifests::{NEW_SUFFIX, Refusable};
+use crate::manifests::{NEW_SUFFIX, Refusal};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::new_template::TemplateRewriter;
 use super::old_composition::OLD_PATCH_SET;
 use super::patch_sets::{NewPatchSets, PatchSet};
 use super::rewrite_patch::{self, ComposedKind, PatchRewrite};
-use super::{ApiPatch, last_step, new_sources};
+use super::{ApiFix, last_step, new_sources};
 use crate::composition::{self, Template};
 use crate::namespaced::api::LegacyApi;
 use crate::namespaced::{Migration, composite_paths};
-use crate::patch::{self, Direction, PatchEnd};
+use crate::patch::{self, Direction, PatchEndpoint};
 use crate::step_kind::StepKind;
 
 /// The fields of `spec` that a composition for namespaced composites does not have.
@@ -28,13 +28,13 @@ const REMOVED_FIELDS: [&str; 2] = [
 ];
 
 /// Builds the twin of the pipeline composition `old`. Supporting changes, such as new source files
-/// and function declarations, are added to `patch`.
+/// and function declarations, are added to `api_fix`.
 pub(super) fn make_twin(
     migration: &Migration,
     api: &LegacyApi,
     old: &Object,
-    patch: &mut ApiPatch,
-) -> Refusable<Object> {
+    api_fix: &mut ApiFix,
+) -> Result<Object, Refusal> {
     let spec = old.get("spec");
     let api_version = spec.get("compositeTypeRef.apiVersion");
 
@@ -55,7 +55,7 @@ pub(super) fn make_twin(
             api,
             composition: old,
             input: &input,
-            api_patch: patch,
+            api_fix,
             edits: Vec::new(),
             new_sets: NewPatchSets::new(&input),
             patch_edits: Vec::new(),
@@ -65,15 +65,15 @@ pub(super) fn make_twin(
     }
     update_paths_in_other_steps(api, old, &mut edits)?;
 
-    let new_code = new_sources::rewrite_all(migration, api, old, &mut edits, patch)?;
+    let new_code = new_sources::rewrite_all(migration, api, old, &mut edits, api_fix)?;
     edits.extend(last_step::add_to_twin(
         migration,
         api,
         old,
         &new_code,
-        &mut patch.draft,
+        &mut api_fix.draft,
     )?);
-    old.edited(&edits)
+    old.with_edits(&edits)
 }
 
 /// Updates each `valueFromFieldPath`, which functions other than patch-and-transform use to read
@@ -82,7 +82,7 @@ fn update_paths_in_other_steps(
     api: &LegacyApi,
     old: &Object,
     edits: &mut Vec<YamlEdit>,
-) -> Refusable<()> {
+) -> Result<(), Refusal> {
     for step in composition::steps(old) {
         if StepKind::detect(&step) == StepKind::PatchAndTransform {
             continue;
@@ -108,7 +108,7 @@ struct InputRewriter<'a> {
     api: &'a LegacyApi<'a>,
     composition: &'a Object,
     input: &'a Yaml,
-    api_patch: &'a mut ApiPatch,
+    api_fix: &'a mut ApiFix,
     /// Edits that do not change any list index. These are applied first.
     edits: Vec<YamlEdit>,
     new_sets: NewPatchSets,
@@ -132,7 +132,7 @@ struct SetVariant {
 
 impl InputRewriter<'_> {
     /// Returns all edits to the input, in the order in which they must be applied.
-    fn rewrite(mut self) -> Refusable<Vec<YamlEdit>> {
+    fn rewrite(mut self) -> Result<Vec<YamlEdit>, Refusal> {
         for template in composition::templates_in(self.input) {
             self.rewrite_template(&template)
                 .map_err(|cause| format!("The template `{}`: {cause}", template.name()))?;
@@ -146,13 +146,13 @@ impl InputRewriter<'_> {
         Ok(edits)
     }
 
-    fn rewrite_template(&mut self, template: &Template) -> Refusable<()> {
+    fn rewrite_template(&mut self, template: &Template) -> Result<(), Refusal> {
         let rewriter = TemplateRewriter {
             migration: self.migration,
             api: self.api,
             composition: self.composition,
             template,
-            api_patch: self.api_patch,
+            api_fix: self.api_fix,
             edits: &mut self.edits,
             new_sets: &mut self.new_sets,
         };
@@ -181,10 +181,10 @@ impl InputRewriter<'_> {
         composed_kind: &ComposedKind,
         reference: &Yaml,
         set: Yaml,
-    ) -> Refusable<()> {
+    ) -> Result<(), Refusal> {
         let old_name = set_name(&set);
         if old_name.starts_with(OLD_PATCH_SET) {
-            self.api_patch
+            self.api_fix
                 .draft
                 .note(already_orphaned_note(self.composition));
             self.patch_edits.push(reference.remove());
@@ -244,7 +244,7 @@ impl InputRewriter<'_> {
         name
     }
 
-    fn rewrite_environment_patches(&mut self) -> Refusable<()> {
+    fn rewrite_environment_patches(&mut self) -> Result<(), Refusal> {
         for patch in self.input.get("environment.patches").items().iter().rev() {
             let rewrite = rewrite_patch::rewrite(
                 self.api,
@@ -276,13 +276,13 @@ fn environment_direction(patch: &Yaml) -> Direction {
     let patch_type = patch.key("type");
     if patch_type.text().contains("ToComposite") || patch_type.text().contains("FromEnvironment") {
         Direction {
-            from: PatchEnd::Environment,
-            to: PatchEnd::Composite,
+            from: PatchEndpoint::Environment,
+            to: PatchEndpoint::Composite,
         }
     } else {
         Direction {
-            from: PatchEnd::Composite,
-            to: PatchEnd::Environment,
+            from: PatchEndpoint::Composite,
+            to: PatchEndpoint::Environment,
         }
     }
 }

@@ -5,10 +5,10 @@
 
 use crate::manifests::file::SourceFile;
 use crate::manifests::object::Object;
-use crate::manifests::{NEW_SUFFIX, Refusable};
+use crate::manifests::{NEW_SUFFIX, Refusal};
 use regraft_sdk::{Edit, NewFile, YamlEdit};
 
-use super::ApiPatch;
+use super::ApiFix;
 use crate::namespaced::Migration;
 use crate::namespaced::api::LegacyApi;
 use crate::namespaced::rewrite_code::{self, Language};
@@ -16,27 +16,27 @@ use crate::namespaced::step_sources::{self, SourceFiles, StepSource};
 
 /// Rewrites all sources of `old`, and returns the concatenated new code.
 ///
-/// Edits to the twin are added to `edits`, and new files to `patch`.
+/// Edits to the twin are added to `edits`, and new files to `api_fix`.
 pub(super) fn rewrite_all(
     migration: &Migration,
     api: &LegacyApi,
     old: &Object,
     edits: &mut Vec<YamlEdit>,
-    patch: &mut ApiPatch,
-) -> Refusable<String> {
+    api_fix: &mut ApiFix,
+) -> Result<String, Refusal> {
     let mut all_code = String::new();
     for source in step_sources::find_sources(migration.repository, old)? {
         match source {
             StepSource::Inline { node, language } => {
                 let code = rewrite_code::rewrite(migration, api, node.text(), language)?;
-                patch.nested_apis.extend(code.nested_apis);
+                api_fix.nested_apis.extend(code.nested_apis);
                 edits.push(node.set_text(&code.text));
                 all_code += &code.text;
             }
             StepSource::Files(source_files) => {
                 let reference = &source_files.reference;
                 edits.push(reference.set_text(&twin_name(reference.text())));
-                all_code += &copy_files(migration, api, &source_files, patch)?;
+                all_code += &copy_files(migration, api, &source_files, api_fix)?;
             }
         }
     }
@@ -49,23 +49,26 @@ fn copy_files(
     migration: &Migration,
     api: &LegacyApi,
     source: &SourceFiles,
-    patch: &mut ApiPatch,
-) -> Refusable<String> {
+    api_fix: &mut ApiFix,
+) -> Result<String, Refusal> {
     let old_root = &source.root;
     let new_root = twin_name(old_root);
 
     let mut all_code = String::new();
     for file in &source.files {
-        let text = rewrite_file(migration, api, file, patch)?;
+        let text = rewrite_file(migration, api, file, api_fix)?;
         all_code += &text;
 
         let path = format!("{new_root}{}", &file.path[old_root.len()..]);
         if !migration.repository.paths.contains(&path) {
-            patch.draft.edits.push(Edit::Create(NewFile { path, text }));
+            api_fix
+                .draft
+                .edits
+                .push(Edit::Create(NewFile { path, text }));
         }
     }
 
-    patch.draft.note(format!(
+    api_fix.draft.note(format!(
         "{new_root} is the new composition's source. Mount or build it as you do {old_root}, with \
          the same links and the models of the new groups."
     ));
@@ -76,8 +79,8 @@ fn rewrite_file(
     migration: &Migration,
     api: &LegacyApi,
     file: &SourceFile,
-    patch: &mut ApiPatch,
-) -> Refusable<String> {
+    api_fix: &mut ApiFix,
+) -> Result<String, Refusal> {
     // `kcl.mod` is a module manifest rather than code, so copy it unchanged.
     if file.path.ends_with("kcl.mod") {
         return Ok(file.text.clone());
@@ -86,7 +89,7 @@ fn rewrite_file(
     let language = Language::of_file(&file.path);
     let code = rewrite_code::rewrite(migration, api, &file.text, language)
         .map_err(|cause| format!("{}: {cause}", file.path))?;
-    patch.nested_apis.extend(code.nested_apis);
+    api_fix.nested_apis.extend(code.nested_apis);
     Ok(code.text)
 }
 

@@ -5,7 +5,7 @@
 //! resource to the old one that it replaces. The template's existing patches are handled by
 //! `rewrite_patch`.
 
-use crate::manifests::Refusable;
+use crate::manifests::Refusal;
 use crate::manifests::field_path::FieldPath;
 use crate::manifests::groups::{GroupKind, api_group};
 use crate::manifests::kinds::TwinShape;
@@ -18,7 +18,7 @@ use super::patch_sets::NewPatchSets;
 use super::patch_yaml::{constant_patch, copy_patch, label_template};
 use super::rewrite_patch::ComposedKind;
 use super::stages::{self, MANAGEMENT_POLICIES};
-use super::{ApiPatch, claims};
+use super::{ApiFix, claims};
 use crate::composition::{self, Template};
 use crate::functions::PATCH_AND_TRANSFORM;
 use crate::namespaced::api::LegacyApi;
@@ -49,7 +49,7 @@ pub(super) struct TemplateRewriter<'a, 'm> {
     pub api: &'a LegacyApi<'a>,
     pub composition: &'a Object,
     pub template: &'a Template,
-    pub api_patch: &'a mut ApiPatch,
+    pub api_fix: &'a mut ApiFix,
     pub edits: &'a mut Vec<YamlEdit>,
     pub new_sets: &'a mut NewPatchSets,
 }
@@ -57,7 +57,7 @@ pub(super) struct TemplateRewriter<'a, 'm> {
 impl<'m> TemplateRewriter<'_, 'm> {
     /// Rewrites everything in the template except its existing patches, and returns the kind of
     /// object that it composes.
-    pub fn rewrite(mut self) -> Refusable<ComposedKind<'m>> {
+    pub fn rewrite(mut self) -> Result<ComposedKind<'m>, Refusal> {
         let composed_kind = self.rewrite_base()?;
 
         let details = self.template.node.key("connectionDetails").items();
@@ -71,17 +71,17 @@ impl<'m> TemplateRewriter<'_, 'm> {
         // Connection details need a release of the function that composes the Secret itself.
         if !details.is_empty() {
             let functions = &self.migration.context.functions;
-            let function = functions.provide(
+            let function = functions.ensure_available(
                 &PATCH_AND_TRANSFORM,
                 FIRST_VERSION_WITH_SECRETS,
                 self.composition,
             )?;
-            self.api_patch.draft.merge(function.draft);
+            self.api_fix.draft.merge(function.draft);
         }
         Ok(composed_kind)
     }
 
-    fn rewrite_base(&mut self) -> Refusable<ComposedKind<'m>> {
+    fn rewrite_base(&mut self) -> Result<ComposedKind<'m>, Refusal> {
         let migration = self.migration;
         let base = self.template.base();
 
@@ -98,11 +98,11 @@ impl<'m> TemplateRewriter<'_, 'm> {
             return Ok(ComposedKind::Other);
         }
 
-        let shape = migration.kinds.twin_of(&base)?;
+        let shape = migration.kinds.twin_shape_of(&base)?;
         if self.template.is_provider_config() {
             self.edits
                 .push(base.key("apiVersion").set_text(&shape.api_version));
-            self.api_patch.draft.note(COMPOSED_CONFIG_NOTE);
+            self.api_fix.draft.note(COMPOSED_CONFIG_NOTE);
             return Ok(ComposedKind::Other);
         }
 
@@ -120,31 +120,31 @@ impl<'m> TemplateRewriter<'_, 'm> {
                 return self
                     .migration
                     .kinds
-                    .twin_of(&other_template.base())
+                    .twin_shape_of(&other_template.base())
                     .unwrap_or_default();
             }
         }
         TwinShape::default()
     }
 
-    fn rewrite_nested_composite(&mut self, nested: &LegacyApi) -> Refusable<()> {
+    fn rewrite_nested_composite(&mut self, nested: &LegacyApi) -> Result<(), Refusal> {
         let template = self.template;
         self.edits
             .extend(claims::reshape(nested, &template.base())?);
         self.new_sets
-            .attach(template, NEW_PATCH_SET, &[stages::pass_on_stage()]);
-        self.api_patch.nested_apis.push(nested.composite_type());
+            .attach(template, NEW_PATCH_SET, &[stages::stage_forwarding_patch()]);
+        self.api_fix.nested_apis.push(nested.composite_type());
 
         let details = template.node.key("connectionDetails").data();
         if details.contains("FromConnectionSecretKey") {
-            self.api_patch.draft.note(nested_details_note(template));
+            self.api_fix.draft.note(nested_details_note(template));
         }
         Ok(())
     }
 
     /// Moves a Usage to its new API group, and updates `spec.of` and `spec.by` to the namespaced
     /// types.
-    fn rewrite_usage(&mut self, usage: &Yaml) -> Refusable<()> {
+    fn rewrite_usage(&mut self, usage: &Yaml) -> Result<(), Refusal> {
         self.edits
             .push(usage.key("apiVersion").set_text(NEW_USAGE_API_VERSION));
 
@@ -160,7 +160,7 @@ impl<'m> TemplateRewriter<'_, 'm> {
                     .push(api_version.set_text(&api.new_api_version(api_version.text())));
                 self.edits.push(kind.set_text(&api.new_kind));
             } else {
-                let shape = self.migration.kinds.twin_of(&usage_reference)?;
+                let shape = self.migration.kinds.twin_shape_of(&usage_reference)?;
                 self.edits.push(api_version.set_text(&shape.api_version));
                 self.edits.push(kind.set_text(kind.text()));
             }
@@ -168,7 +168,7 @@ impl<'m> TemplateRewriter<'_, 'm> {
         Ok(())
     }
 
-    fn rewrite_managed_resource(&mut self, shape: &TwinShape) -> Refusable<()> {
+    fn rewrite_managed_resource(&mut self, shape: &TwinShape) -> Result<(), Refusal> {
         let template = self.template;
         let base = template.base();
         let config_kind = self.choose_config_kind();
@@ -189,15 +189,15 @@ impl<'m> TemplateRewriter<'_, 'm> {
         }
         patches.extend(stages::new_resource_patches(
             template,
-            &mut self.api_patch.draft,
+            &mut self.api_fix.draft,
         )?);
         self.new_sets.attach(template, NEW_PATCH_SET, &patches);
 
         if reads_secrets(template, shape) {
-            self.api_patch.draft.note(COPY_SECRETS_NOTE);
+            self.api_fix.draft.note(COPY_SECRETS_NOTE);
         }
         if base.get(CONNECTION_SECRET).exists() || template.is_patched_at(CONNECTION_SECRET) {
-            self.api_patch.draft.note(CONNECTION_SECRET_NOTE);
+            self.api_fix.draft.note(CONNECTION_SECRET_NOTE);
         }
         Ok(())
     }
@@ -251,7 +251,11 @@ impl<'m> TemplateRewriter<'_, 'm> {
     }
 
     /// Updates a node whose value is a field path into the composed resource.
-    fn update_resource_path(&mut self, composed_kind: &ComposedKind, node: &Yaml) -> Refusable<()> {
+    fn update_resource_path(
+        &mut self,
+        composed_kind: &ComposedKind,
+        node: &Yaml,
+    ) -> Result<(), Refusal> {
         if !node.exists() {
             return Ok(());
         }
@@ -269,10 +273,11 @@ impl<'m> TemplateRewriter<'_, 'm> {
 
 /// Returns an error if a template without a base patches a policy, since that would override the
 /// policies set by the migration stages.
-fn require_no_policy_patch(template: &Template) -> Refusable<()> {
+fn require_no_policy_patch(template: &Template) -> Result<(), Refusal> {
     for patch in template.patches_to_resource() {
         let destination = patch::destination(patch);
-        if destination.to_string().ends_with("Policy") || destination.is_under(MANAGEMENT_POLICIES)
+        if destination.to_string().ends_with("Policy")
+            || destination.is_at_or_under(MANAGEMENT_POLICIES)
         {
             return Err(format!(
                 "It patches `{destination}` of what another step made. Move that patch to that \
@@ -308,7 +313,7 @@ fn reads_secrets(template: &Template, shape: &TwinShape) -> bool {
         if shape
             .secrets
             .iter()
-            .any(|secret| destination.is_within(secret))
+            .any(|secret| destination.is_at_or_under_path(secret))
         {
             return true;
         }

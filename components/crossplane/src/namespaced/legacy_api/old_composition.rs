@@ -8,7 +8,7 @@ use crate::manifests::groups::is_managed;
 use crate::manifests::kinds::TwinShape;
 use crate::manifests::object::Object;
 use crate::manifests::pairing::{Side, id_label_key, pairing_labels};
-use crate::manifests::{PatchDraft, Refusable, policy};
+use crate::manifests::{FixDraft, Refusal, policy};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::last_step;
@@ -27,12 +27,12 @@ pub(super) const OLD_PATCH_SET: &str = "migration-v1";
 
 /// Returns a copy of the composition in which all resources are orphaned. Changes made by an
 /// earlier run are not repeated.
-pub(super) fn orphan(
+pub(super) fn build_orphaned_copy(
     migration: &Migration,
     api: &LegacyApi,
     old: &Object,
-    draft: &mut PatchDraft,
-) -> Refusable<Object> {
+    draft: &mut FixDraft,
+) -> Result<Object, Refusal> {
     let mut edits = Vec::new();
     for input in composition::inputs(old) {
         let mut editor = InputEditor {
@@ -54,7 +54,7 @@ pub(super) fn orphan(
     }
 
     edits.extend(last_step::add_to_old(migration, api, old, draft)?);
-    old.edited(&edits)
+    old.with_edits(&edits)
 }
 
 /// Collects the edits to one patch-and-transform input.
@@ -68,8 +68,8 @@ struct InputEditor<'a> {
 
 impl InputEditor<'_> {
     /// Orphans the resource of a template, or forwards the stage to it if it is a nested composite.
-    fn prepare_template(&mut self, template: &Template) -> Refusable<()> {
-        let shape = self.migration.kinds.twin_of(&template.base());
+    fn prepare_template(&mut self, template: &Template) -> Result<(), Refusal> {
+        let shape = self.migration.kinds.twin_shape_of(&template.base());
         if let Ok(shape) = &shape
             && !template.is_provider_config()
         {
@@ -79,7 +79,7 @@ impl InputEditor<'_> {
         // A nested composite's own composition orphans its resources, so only forward the stage.
         if self.composes_composite(template) && !has_migration_patches(template) {
             self.new_sets
-                .attach(template, OLD_PATCH_SET, &[stages::pass_on_stage()]);
+                .attach(template, OLD_PATCH_SET, &[stages::stage_forwarding_patch()]);
             return Ok(());
         }
 
@@ -95,10 +95,10 @@ impl InputEditor<'_> {
         &mut self,
         template: &Template,
         shape: &TwinShape,
-    ) -> Refusable<()> {
+    ) -> Result<(), Refusal> {
         require_no_overriding_patch(template)?;
         self.edits
-            .extend(policy::orphan(&template.base().key("spec")));
+            .extend(policy::build_orphaning_edits(&template.base().key("spec")));
         if has_migration_patches(template) {
             return Ok(());
         }
@@ -122,13 +122,17 @@ impl InputEditor<'_> {
 
     /// Removes or filters the existing patches that could re-enable deletion through
     /// `deletionPolicy` or `managementPolicies`.
-    fn prevent_deleting_patches(&mut self, input: &Yaml, templates: &[Template]) -> Refusable<()> {
+    fn prevent_deleting_patches(
+        &mut self,
+        input: &Yaml,
+        templates: &[Template],
+    ) -> Result<(), Refusal> {
         let (composites, resources): (Vec<&Template>, Vec<&Template>) = templates
             .iter()
             .partition(|template| self.composes_composite(template));
 
         // Iterate in reverse, so that a removal does not shift the patches still to be edited.
-        for patch in composition::written_patches(input).iter().rev() {
+        for patch in composition::declared_patches(input).iter().rev() {
             if !resources.iter().any(|template| uses_patch(template, patch)) {
                 continue;
             }
@@ -136,7 +140,7 @@ impl InputEditor<'_> {
             let destination = patch::destination(patch);
             if destination.is(DELETION_POLICY) {
                 self.remove_deletion_policy_patch(patch, &composites);
-            } else if destination.is_under(MANAGEMENT_POLICIES) {
+            } else if destination.is_at_or_under(MANAGEMENT_POLICIES) {
                 self.filter_policies_patch(patch)?;
             }
         }
@@ -158,7 +162,7 @@ impl InputEditor<'_> {
     }
 
     /// Appends transforms that remove `Delete` from the management policies that a patch writes.
-    fn filter_policies_patch(&mut self, patch: &Yaml) -> Refusable<()> {
+    fn filter_policies_patch(&mut self, patch: &Yaml) -> Result<(), Refusal> {
         if reads_stage(patch) || stages::has_delete_filter(patch) {
             return Ok(());
         }
@@ -185,7 +189,7 @@ impl InputEditor<'_> {
 
 /// Returns an error if a patch writes the whole `spec` or the older `managementPolicy` field,
 /// because `Delete` cannot be filtered out of either.
-fn require_no_overriding_patch(template: &Template) -> Refusable<()> {
+fn require_no_overriding_patch(template: &Template) -> Result<(), Refusal> {
     for patch in template.patches_to_resource() {
         let destination = patch::destination(patch);
         if destination.is("spec") || (destination.is(SINGLE_POLICY) && !reads_stage(patch)) {

@@ -92,7 +92,7 @@ fn replaces_all_labels(patch: &Yaml) -> bool {
         .get("policy.toFieldPath")
         .text()
         .starts_with("MergeObject");
-    patch::destination(patch).covers("metadata.labels") && !merges
+    patch::destination(patch).is_at_or_above("metadata.labels") && !merges
 }
 
 fn format_copy_fields(from: &str, to: &str) -> String {

@@ -6,7 +6,7 @@
 use crate::manifests::kustomize::TWIN_MISSES_PATCH;
 use crate::manifests::object::Object;
 use crate::manifests::settings::require_version_2;
-use crate::manifests::{NEW_SUFFIX, Refusable};
+use crate::manifests::{NEW_SUFFIX, Refusal};
 
 use crate::namespaced::Migration;
 use crate::namespaced::api::LegacyApi;
@@ -16,7 +16,7 @@ const NO_COMPOSITION_REFUSAL: &str = "None of its compositions is in this reposi
     resources cannot be orphaned. Bring them in first.";
 
 /// Checks all preconditions, and returns an error for the first one that is not satisfied.
-pub(super) fn require_all(migration: &Migration, api: &LegacyApi) -> Refusable<()> {
+pub(super) fn require_all(migration: &Migration, api: &LegacyApi) -> Result<(), Refusal> {
     require_version_2()?;
     require_literal_names(api)?;
     require_valid_group(&api.new_group)?;
@@ -29,14 +29,14 @@ pub(super) fn require_all(migration: &Migration, api: &LegacyApi) -> Refusable<(
     for object in api.definitions.iter().chain(&api.compositions) {
         migration
             .repository
-            .require_unpatched(object, &["spec"], TWIN_MISSES_PATCH)?;
+            .require_untouched_by_overlays(object, &["spec"], TWIN_MISSES_PATCH)?;
     }
     Ok(())
 }
 
 /// Returns an error if a name from which the new names are derived is templated, for example by
 /// Helm.
-fn require_literal_names(api: &LegacyApi) -> Refusable<()> {
+fn require_literal_names(api: &LegacyApi) -> Result<(), Refusal> {
     for keys in ["spec.group", "spec.names", "spec.claimNames"] {
         require_literal(api.definitions[0], keys)?;
     }
@@ -46,19 +46,19 @@ fn require_literal_names(api: &LegacyApi) -> Refusable<()> {
     Ok(())
 }
 
-fn require_literal(object: &Object, keys: &str) -> Refusable<()> {
+fn require_literal(object: &Object, keys: &str) -> Result<(), Refusal> {
     let node = object.get(keys);
     if object.is_templated(&node) {
         return Err(format!(
             "A template decides the name at {}. Write it out first.",
-            object.cite(&node)
+            object.path_and_line(&node)
         ));
     }
     Ok(())
 }
 
 /// Returns an error unless `group` is a lowercase domain name with at least two labels.
-fn require_valid_group(group: &str) -> Refusable<()> {
+fn require_valid_group(group: &str) -> Result<(), Refusal> {
     if !group.contains('.') || !group.split('.').all(is_domain_label) {
         return Err(format!(
             "`{group}` is no API group. Give `--set crossplane.group=` a lowercase domain name."
@@ -76,7 +76,7 @@ fn is_domain_label(label: &str) -> bool {
 
 /// Returns an error if the twin's group and kind are already defined, or if another API's twin
 /// would use them too.
-fn require_free_type(apis: &ApiIndex, api: &LegacyApi) -> Refusable<()> {
+fn require_free_type(apis: &ApiIndex, api: &LegacyApi) -> Result<(), Refusal> {
     let new_type = api.new_type();
     let is_defined_by_another = !api.has_twin && apis.is_defined(&new_type);
     let is_wanted_by_another = apis.iter().any(|other| {
@@ -94,7 +94,7 @@ fn require_free_type(apis: &ApiIndex, api: &LegacyApi) -> Refusable<()> {
 }
 
 /// Returns an error if an unrelated composition already has the name that a new one would get.
-fn require_free_composition_names(apis: &ApiIndex, api: &LegacyApi) -> Refusable<()> {
+fn require_free_composition_names(apis: &ApiIndex, api: &LegacyApi) -> Result<(), Refusal> {
     for composition in &api.compositions {
         let name = composition.name() + NEW_SUFFIX;
         if apis.is_composition_name_taken(&name, &api.new_type()) {

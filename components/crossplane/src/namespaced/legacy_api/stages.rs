@@ -19,7 +19,7 @@ use std::cmp::Reverse;
 
 use crate::manifests::kinds::TwinShape;
 use crate::manifests::policy::Policies;
-use crate::manifests::{PAUSED, PatchDraft, Refusable};
+use crate::manifests::{FixDraft, PAUSED, Refusal};
 use regraft_sdk::Yaml;
 
 use super::patch_yaml::{MatchPattern, copy_patch, match_transform, transform_patch};
@@ -34,7 +34,7 @@ pub(super) const DELETION_POLICY: &str = "spec.deletionPolicy";
 pub(super) const SINGLE_POLICY: &str = "spec.managementPolicy";
 
 /// Returns a patch that copies the stage from a composite to a nested composite.
-pub(super) fn pass_on_stage() -> String {
+pub(super) fn stage_forwarding_patch() -> String {
     copy_patch(STAGE_PATH, STAGE_PATH)
 }
 
@@ -60,7 +60,7 @@ pub(super) fn old_resource_patch(shape: &TwinShape) -> String {
 pub(super) fn delete_filter() -> [String; 2] {
     let mut patterns = Vec::new();
     for set in sets_in_matching_order() {
-        if !set.names_delete() {
+        if !set.lists_delete_explicitly() {
             patterns.push(pattern(regexp_for(set), set.without_delete()));
         }
     }
@@ -86,8 +86,8 @@ pub(super) fn has_delete_filter(patch: &Yaml) -> bool {
 /// twin never deletes.
 pub(super) fn new_resource_patches(
     template: &Template,
-    draft: &mut PatchDraft,
-) -> Refusable<Vec<String>> {
+    draft: &mut FixDraft,
+) -> Result<Vec<String>, Refusal> {
     let spec = template.base().key("spec");
     let Some(effective_policies) = Policies::in_effect(&spec) else {
         return Err(non_literal_policies_refusal(template));
@@ -128,7 +128,7 @@ impl FinalPolicies {
         &mut self,
         template: &Template,
         patch: &Yaml,
-        draft: &mut PatchDraft,
+        draft: &mut FixDraft,
     ) {
         let Some(deleting_values) = find_deleting_values(patch) else {
             self.default = Policies::ORPHAN;
@@ -155,8 +155,8 @@ impl FinalPolicies {
         &mut self,
         template: &Template,
         patch: &Yaml,
-        draft: &mut PatchDraft,
-    ) -> Refusable<()> {
+        draft: &mut FixDraft,
+    ) -> Result<(), Refusal> {
         let is_plain_copy = patch::transforms(patch).is_empty() || has_delete_filter(patch);
         if !reads_one_composite_field(patch) || !is_plain_copy {
             return Err(computed_policies_refusal(template));
@@ -199,7 +199,7 @@ impl FinalPolicies {
 fn user_patches_to<'t>(template: &'t Template, path: &str) -> impl Iterator<Item = &'t Yaml> {
     template
         .patches_to_resource()
-        .filter(move |patch| patch::destination(patch).is_under(path) && !reads_stage(patch))
+        .filter(move |patch| patch::destination(patch).is_at_or_under(path) && !reads_stage(patch))
 }
 
 fn reads_one_composite_field(patch: &Yaml) -> bool {

@@ -3,7 +3,7 @@
 //! The parent module calls this for each line of go-templating or KCL code. For example,
 //! `s3.aws.upbound.io/v1beta1` becomes `s3.aws.m.upbound.io/v1beta1`.
 
-use crate::manifests::Refusable;
+use crate::manifests::Refusal;
 use crate::manifests::groups::{is_namespaced, is_under_provider_domain};
 
 use crate::EXTENSIONS_GROUP;
@@ -39,7 +39,7 @@ pub(super) fn rewrite_in_line(
     index: usize,
     composed_version: Option<&str>,
     mut line: String,
-) -> Refusable<String> {
+) -> Result<String, Refusal> {
     for api_version in api_versions(old_lines[index]) {
         let ApiVersion { group, version } = api_version;
         let reference = TypeReference {
@@ -68,7 +68,7 @@ pub(super) fn rewrite_import(
     migration: &Migration,
     line: &str,
     code: &str,
-) -> Refusable<Option<String>> {
+) -> Result<Option<String>, Refusal> {
     let Some(import) = ModelImport::parse(line) else {
         return Ok(None);
     };
@@ -136,7 +136,10 @@ impl<'l> ModelImport<'l> {
 }
 
 /// Returns the replacement for an API version, or `None` if it should be kept.
-fn new_api_version(migration: &Migration, reference: &TypeReference) -> Refusable<Option<String>> {
+fn new_api_version(
+    migration: &Migration,
+    reference: &TypeReference,
+) -> Result<Option<String>, Refusal> {
     let TypeReference {
         api_version: ApiVersion { group, version },
         kind,
@@ -170,7 +173,7 @@ fn new_api_version(migration: &Migration, reference: &TypeReference) -> Refusabl
     }
 
     let kinds = &migration.kinds;
-    let replacement = match kinds.twin(&format!("{group}/{version}"), kind) {
+    let replacement = match kinds.twin_shape(&format!("{group}/{version}"), kind) {
         Ok(shape) => shape.api_version,
         Err(refusal) => kinds.common_api_version(group, version).ok_or(refusal)?,
     };

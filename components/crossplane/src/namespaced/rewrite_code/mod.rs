@@ -9,7 +9,7 @@ mod composite_reads;
 mod spec_fields;
 
 use crate::manifests::groups::GroupKind;
-use crate::manifests::{NEW_SUFFIX, Refusable};
+use crate::manifests::{NEW_SUFFIX, Refusal};
 
 use super::api::LegacyApi;
 use super::{Migration, PROVIDER_CONFIG};
@@ -50,7 +50,7 @@ pub(super) fn rewrite(
     api: &LegacyApi,
     code: &str,
     language: Language,
-) -> Refusable<RewrittenCode> {
+) -> Result<RewrittenCode, Refusal> {
     require_no_plain_objects(code)?;
 
     let named_apis: Vec<&LegacyApi> = migration
@@ -110,7 +110,7 @@ struct CodeRewriter<'a> {
 
 impl CodeRewriter<'_> {
     /// Rewrites the line at `index`. The result may span several lines.
-    fn rewrite_line(&mut self, index: usize) -> Refusable<String> {
+    fn rewrite_line(&mut self, index: usize) -> Result<String, Refusal> {
         let old_line = self.lines[index];
         let mut line = composite_reads::rewrite(self.api, old_line, self.language);
         if is_comment(&line) {
@@ -163,12 +163,12 @@ impl CodeRewriter<'_> {
 
     /// Records whether the object with this `apiVersion` is a managed resource. Returns an error if
     /// its type cannot be determined statically.
-    fn enter_composed_object(&mut self, api_version: &str) -> Refusable<()> {
+    fn enter_composed_object(&mut self, api_version: &str) -> Result<(), Refusal> {
         let resolved_version = self.find_variable_value(api_version).unwrap_or(api_version);
         let kinds = &self.migration.kinds;
         self.is_in_managed_resource = source_lines::api_versions(resolved_version)
             .iter()
-            .any(|version| kinds.knows(version.group));
+            .any(|version| kinds.is_known_group(version.group));
 
         let is_literal = !source_lines::api_versions(api_version).is_empty();
         let refers_to_composite = api_version.contains("composite") || api_version.contains("xr");
@@ -224,7 +224,7 @@ impl CodeRewriter<'_> {
 
 /// Returns an error if KCL code appears to compose plain Kubernetes objects: it imports the
 /// built-in Kubernetes models, but never wraps anything in a `manifest`.
-fn require_no_plain_objects(code: &str) -> Refusable<()> {
+fn require_no_plain_objects(code: &str) -> Result<(), Refusal> {
     if has_word(code, "manifest") {
         return Ok(());
     }

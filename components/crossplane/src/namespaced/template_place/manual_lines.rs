@@ -137,7 +137,7 @@ fn find_used_kinds<'k>(kinds: &'k Kinds, code: &str) -> Vec<UsedKind<'k>> {
             .filter(|kind| has_word(code, kind))
             .collect();
         for kind in mentioned_kinds {
-            for shape in kinds.shapes(old_group, kind) {
+            for shape in kinds.twin_shapes(old_group, kind) {
                 used_kinds.push(UsedKind { kind, shape });
             }
         }

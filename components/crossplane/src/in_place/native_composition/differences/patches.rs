@@ -4,32 +4,32 @@
 //! Each check either adds a compensating edit or returns an error that blocks the conversion.
 
 use crate::manifests::field_path::Segment;
-use crate::manifests::{PatchDraft, Refusable};
+use crate::manifests::{FixDraft, Refusal};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::NativeComposition;
 use crate::composition::Template;
 use crate::in_place::native_composition::schema::{FieldType, Schema};
 use crate::in_place::native_composition::transforms;
-use crate::patch::{self, PatchEnd};
+use crate::patch::{self, PatchEndpoint};
 
 /// Checks every patch that is in use, and adds the edits that preserve its behaviour.
 ///
 /// Patches are visited where they are declared, so a patch in a patch set is checked once.
-pub(super) fn compensate(
+pub(super) fn add_compensating_edits(
     native: &NativeComposition,
     edits: &mut Vec<YamlEdit>,
-    draft: &mut PatchDraft,
-) -> Refusable<()> {
+    draft: &mut FixDraft,
+) -> Result<(), Refusal> {
     let mut removals = Vec::new();
-    for patch in native.written_patches() {
+    for patch in native.declared_patches() {
         let using_templates = find_templates_using(native, &patch);
         if using_templates.is_empty() && !native.is_environment_patch(&patch) {
             continue;
         }
 
         let direction = native.direction(&patch);
-        if direction.to == PatchEnd::Composite {
+        if direction.to == PatchEndpoint::Composite {
             // Remove a patch that writes an undeclared field. In native mode the API server dropped
             // the field, but it rejects the server-side apply that follows a pipeline.
             let destination = patch::destination(&patch);
@@ -44,11 +44,13 @@ pub(super) fn compensate(
         // Find the schema of the patch's source. For a resource, it is only known if exactly one
         // template uses the patch.
         let source_schema = match (direction.from, &using_templates[..]) {
-            (PatchEnd::Composite, _) => native.composite_schema.clone(),
-            (PatchEnd::Resource, [template]) => Schema::find(native.repository, &template.base()),
+            (PatchEndpoint::Composite, _) => native.composite_schema.clone(),
+            (PatchEndpoint::Resource, [template]) => {
+                Schema::find(native.repository, &template.base())
+            }
             _ => Schema::default(),
         };
-        edits.extend(transforms::keep_output(
+        edits.extend(transforms::build_output_preserving_edits(
             native.object,
             &patch,
             &source_schema,
@@ -76,11 +78,14 @@ fn find_templates_using<'a>(native: &'a NativeComposition, patch: &Yaml) -> Vec<
 }
 
 /// Rejects a patch that writes to the composite in a way that behaves differently in a pipeline.
-fn require_supported_composite_write(native: &NativeComposition, patch: &Yaml) -> Refusable<()> {
+fn require_supported_composite_write(
+    native: &NativeComposition,
+    patch: &Yaml,
+) -> Result<(), Refusal> {
     let path = patch::destination(patch);
-    let place = native.object.cite(patch);
+    let place = native.object.path_and_line(patch);
 
-    if !path.is_under("status") {
+    if !path.is_at_or_under("status") {
         return Err(format!(
             "The patch at {place} writes the composite's `{path}`, and a function can write only \
              `status`. Pass that value through a field of `status` first."
@@ -93,17 +98,17 @@ fn require_supported_composite_write(native: &NativeComposition, patch: &Yaml) -
         ));
     }
 
-    if native.direction(patch).from != PatchEnd::Environment {
+    if native.direction(patch).from != PatchEndpoint::Environment {
         return Ok(());
     }
     // In a pipeline the value arrives later, which is only safe for `Required` patches: they wait.
-    for reader in native.patches_reading(PatchEnd::Composite, &path) {
+    for reader in native.patches_reading(PatchEndpoint::Composite, &path) {
         if !patch::is_required(reader) {
             return Err(format!(
                 "The patch at {} reads `{path}`, which the patch at {place} writes. In a pipeline \
                  it gets the value only after the resource is created. Read it from the \
                  environment there first.",
-                native.object.cite(reader)
+                native.object.path_and_line(reader)
             ));
         }
     }
@@ -114,7 +119,7 @@ fn undeclared_field_note(native: &NativeComposition, patch: &Yaml) -> String {
     format!(
         "The patch at {} writes `{}`, which the XRD does not declare. It did nothing, and a \
          pipeline would fail on it, so it goes.",
-        native.object.cite(patch),
+        native.object.path_and_line(patch),
         patch::destination(patch)
     )
 }

@@ -1,17 +1,17 @@
 //! Handles the differences between native mode and the function that affect a whole template.
 //!
 //! These concern the template's base, its readiness checks, and how its patches interact. Each
-//! check either adds a compensating edit, marks the patch unsafe, or returns an error that blocks
+//! check either adds a compensating edit, marks the fix unsafe, or returns an error that blocks
 //! the conversion.
 
 use crate::manifests::field_path::{FieldPath, Segment};
-use crate::manifests::{PatchDraft, Refusable};
+use crate::manifests::{FixDraft, Refusal};
 use regraft_sdk::{Yaml, YamlEdit};
 
 use super::NativeComposition;
 use crate::composition::Template;
 use crate::in_place::native_composition::schema::{FieldType, Schema};
-use crate::patch::{self, MergeOptions, PatchEnd};
+use crate::patch::{self, MergeOptions, PatchEndpoint};
 
 /// Label and tag maps, whose entries only describe a resource and do not affect its behaviour.
 ///
@@ -32,32 +32,36 @@ const KEPT_TAGS_NOTE: &str = "With `keepMapValues`, Crossplane ignored later edi
 const PLACEHOLDER_NOTE: &str = "A base's value that a `Required` patch always replaced goes. The \
     function would apply it whenever the patch finds nothing.";
 
-/// Checks one template for each difference.
-pub(super) fn compensate(
+/// Adds the edits that preserve one template's behaviour to `edits`. Other differences add a note
+/// to `draft`, mark it unsafe, or return a refusal.
+pub(super) fn add_compensating_edits(
     native: &NativeComposition,
     template: &Template,
     edits: &mut Vec<YamlEdit>,
-    draft: &mut PatchDraft,
-) -> Refusable<()> {
+    draft: &mut FixDraft,
+) -> Result<(), Refusal> {
     require_no_integer_check(native, template)?;
     require_declared_fields(native, template)?;
     require_unread_environment_writes(native, template)?;
 
     remove_ignored_name(template, edits, draft);
-    check_merges(native, template, draft);
-    check_required_patches(native, template, edits, draft);
+    mark_unsafe_if_merge_loses_data(native, template, draft);
+    compensate_for_required_patches(native, template, edits, draft);
     Ok(())
 }
 
 /// Rejects a `MatchInteger` readiness check, which is never satisfied in the function.
-fn require_no_integer_check(native: &NativeComposition, template: &Template) -> Refusable<()> {
+fn require_no_integer_check(
+    native: &NativeComposition,
+    template: &Template,
+) -> Result<(), Refusal> {
     for check in template.node.key("readinessChecks").items() {
         if check.key("type").text() == "MatchInteger" {
             return Err(format!(
                 "The function reads every number as a float, so the `MatchInteger` check at {} \
                  would never hold, and no composite would be ready. Check a condition, a string or \
                  a boolean there first.",
-                native.object.cite(&check)
+                native.object.path_and_line(&check)
             ));
         }
     }
@@ -67,7 +71,7 @@ fn require_no_integer_check(native: &NativeComposition, template: &Template) -> 
 /// Rejects a template that composes a nested composite and sets a field missing from its XRD.
 ///
 /// In native mode the API server dropped such a field. With a pipeline it rejects the object.
-fn require_declared_fields(native: &NativeComposition, template: &Template) -> Refusable<()> {
+fn require_declared_fields(native: &NativeComposition, template: &Template) -> Result<(), Refusal> {
     let base = template.base();
     let schema = Schema::find(native.repository, &base);
 
@@ -102,20 +106,23 @@ fn never_has_value(native: &NativeComposition, patch: &Yaml) -> bool {
 fn require_unread_environment_writes(
     native: &NativeComposition,
     template: &Template,
-) -> Refusable<()> {
+) -> Result<(), Refusal> {
     for patch in &template.patches {
-        if patch::direction(patch).to != PatchEnd::Environment {
+        if patch::direction(patch).to != PatchEndpoint::Environment {
             continue;
         }
 
         let path = patch::destination(patch);
-        if let Some(reader) = native.patches_reading(PatchEnd::Environment, &path).next() {
+        if let Some(reader) = native
+            .patches_reading(PatchEndpoint::Environment, &path)
+            .next()
+        {
             return Err(format!(
                 "The patch at {} took `{path}` from the template, and the function takes it from \
                  the live resource, so the patch at {} may get another value, or none. Pass it \
                  through the composite's `status` first.",
-                native.object.cite(patch),
-                native.object.cite(reader)
+                native.object.path_and_line(patch),
+                native.object.path_and_line(reader)
             ));
         }
     }
@@ -124,7 +131,7 @@ fn require_unread_environment_writes(
 
 /// Removes the name and the namespace of a base. Crossplane ignored them, and the function would
 /// give them to the resource of every new composite.
-fn remove_ignored_name(template: &Template, edits: &mut Vec<YamlEdit>, draft: &mut PatchDraft) {
+fn remove_ignored_name(template: &Template, edits: &mut Vec<YamlEdit>, draft: &mut FixDraft) {
     let metadata = template.base().key("metadata");
     let mut ignored_fields = metadata.values();
     let field_count = ignored_fields.len();
@@ -145,7 +152,11 @@ fn remove_ignored_name(template: &Template, edits: &mut Vec<YamlEdit>, draft: &m
 ///
 /// Crossplane merged the value into the live resource, but the function only merges it into the
 /// template. For labels and tags, a note is enough.
-fn check_merges(native: &NativeComposition, template: &Template, draft: &mut PatchDraft) {
+fn mark_unsafe_if_merge_loses_data(
+    native: &NativeComposition,
+    template: &Template,
+    draft: &mut FixDraft,
+) {
     for patch in template.patches_to_resource() {
         let options = MergeOptions::read(&patch.get("policy.mergeOptions"));
         let merges = options.keeps_map_values || options.appends_slice;
@@ -155,7 +166,7 @@ fn check_merges(native: &NativeComposition, template: &Template, draft: &mut Pat
 
         // A list is applied whole, so it would lose the items that only the live resource has.
         let may_append_to_list = options.appends_slice && !reads_only_maps(native, patch);
-        if may_append_to_list || !patch::destination(patch).is_under_any(&DESCRIPTIVE_MAPS) {
+        if may_append_to_list || !patch::destination(patch).is_at_or_under_any(&DESCRIPTIVE_MAPS) {
             draft.mark_unsafe(merge_concern(native, patch));
         } else if options.keeps_map_values {
             draft.note(KEPT_TAGS_NOTE);
@@ -177,11 +188,11 @@ fn check_merges(native: &NativeComposition, template: &Template, draft: &mut Pat
 ///   - fromFieldPath: spec.region
 ///     policy: {fromFieldPath: Required}
 /// ```
-fn check_required_patches(
+fn compensate_for_required_patches(
     native: &NativeComposition,
     template: &Template,
     edits: &mut Vec<YamlEdit>,
-    draft: &mut PatchDraft,
+    draft: &mut FixDraft,
 ) {
     let patches: Vec<&Yaml> = template.patches_to_resource().collect();
     for (position, patch) in patches.iter().enumerate() {
@@ -193,7 +204,7 @@ fn check_required_patches(
         let earlier_patches = &patches[..position];
         if earlier_patches
             .iter()
-            .any(|earlier| patch::destination(earlier).is_within(&path))
+            .any(|earlier| patch::destination(earlier).is_at_or_under_path(&path))
         {
             draft.mark_unsafe(required_patch_concern(native, patch));
             continue;
@@ -217,7 +228,7 @@ fn check_required_patches(
 }
 
 fn reads_composite(patch: &Yaml) -> bool {
-    patch::direction(patch).from == PatchEnd::Composite
+    patch::direction(patch).from == PatchEndpoint::Composite
 }
 
 fn reads_only_maps(native: &NativeComposition, patch: &Yaml) -> bool {
@@ -231,7 +242,7 @@ fn always_has_value(native: &NativeComposition, patch: &Yaml) -> bool {
     reads_composite(patch)
         && patch::source_paths(patch)
             .iter()
-            .all(|source| native.composite_schema.is_permanent(source))
+            .all(|source| native.composite_schema.stays_set_once_set(source))
 }
 
 fn undeclared_field_refusal(
@@ -243,7 +254,7 @@ fn undeclared_field_refusal(
     format!(
         "{} sets `{path}`, which the XRD of {} does not declare. Crossplane dropped it, and a \
          pipeline fails on it. Delete it, or declare it, first.",
-        native.object.cite(node),
+        native.object.path_and_line(node),
         template.kind()
     )
 }
@@ -252,7 +263,9 @@ fn merge_concern(native: &NativeComposition, patch: &Yaml) -> String {
     format!(
         "`mergeOptions` at {} kept what a live resource had in `{}`. The function replaces that \
          with what the composite says. Compare the two on each resource first.",
-        native.object.cite(&patch.get("policy.mergeOptions")),
+        native
+            .object
+            .path_and_line(&patch.get("policy.mergeOptions")),
         patch::destination(patch)
     )
 }
@@ -262,7 +275,7 @@ fn required_patch_concern(native: &NativeComposition, patch: &Yaml) -> String {
         "If a composite lacks what the `Required` patch at {} reads, Crossplane left the resource \
          alone. The function gives it what the template has in `{}`. Check that every composite \
          has the value.",
-        native.object.cite(patch),
+        native.object.path_and_line(patch),
         patch::destination(patch)
     )
 }

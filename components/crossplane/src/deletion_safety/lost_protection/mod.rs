@@ -31,16 +31,16 @@ struct WeakenedParameter {
 /// Checks an object whose content has changed.
 pub(super) fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     if is_managed(&old.root) {
-        check_managed_resource(old, new, findings);
+        report_weakened_resource(old, new, findings);
     } else if old.kind() == composition::KIND {
-        check_templates(old, new, findings);
-        check_inline_code(old, new, findings);
+        report_weakened_templates(old, new, findings);
+        report_weakened_inline_code(old, new, findings);
     } else {
-        check_parameters(old, new, findings);
+        report_weakened_parameters(old, new, findings);
     }
 }
 
-fn check_managed_resource(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+fn report_weakened_resource(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     if Protection::of_resource(&old.root) != Protection::Always
         || Protection::of_resource(&new.root) != Protection::Never
     {
@@ -60,7 +60,7 @@ fn check_managed_resource(old: &Object, new: &Object, findings: &mut Vec<Finding
 }
 
 /// Reports each template of a composition that is less protected than before.
-fn check_templates(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+fn report_weakened_templates(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     let new_templates = composition::templates(new);
     for (position, old_template) in composition::templates(old).iter().enumerate() {
         if !old_template.base().exists() {
@@ -97,7 +97,7 @@ fn check_templates(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
 
 /// Reports inline code that mentions `Orphan` on fewer lines than before, unless the protection
 /// appears to have moved elsewhere.
-fn check_inline_code(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+fn report_weakened_inline_code(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     let old_code = composition::inline_code(old);
     let new_code = composition::inline_code(new);
     if count_lines_with_word(&new_code, "Orphan") >= count_lines_with_word(&old_code, "Orphan") {
@@ -124,7 +124,7 @@ fn check_inline_code(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
 }
 
 /// Checks the parameters of a claim or a composite, or their defaults in a definition.
-fn check_parameters(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+fn report_weakened_parameters(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     let new_owners = parameter_owners(new);
     for old_owner in parameter_owners(old) {
         // Match the versions of a definition by name. Other objects have a single owner without a

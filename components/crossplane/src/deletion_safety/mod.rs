@@ -28,9 +28,9 @@ use managed_resource::ManagedResource;
 const SIDE_BY_SIDE_STEP: &str = "Restore it. `regraft fix --unsafe --to crossplane@2 --set \
     crossplane.namespaced=true` writes a new API beside the old one.";
 
-/// Runs all guards.
+/// Runs all deletion safety rules.
 pub fn check(head: &Repository, base: Option<&Repository>, findings: &mut Vec<Finding>) {
-    check_all_policies(head, findings);
+    report_all_policy_problems(head, findings);
 
     let comparison = base.map(|base| RevisionComparison::new(base, head));
     missing_scope::check(head, comparison.as_ref(), findings);
@@ -39,55 +39,59 @@ pub fn check(head: &Repository, base: Option<&Repository>, findings: &mut Vec<Fi
         return;
     };
     for pair in &comparison.pairs {
-        check_pair(&comparison, pair, findings);
+        report_object_changes(&comparison, pair, findings);
     }
 }
 
 /// Checks the policies of all standalone managed resources, and then of those in compositions.
-fn check_all_policies(repository: &Repository, findings: &mut Vec<Finding>) {
+fn report_all_policy_problems(repository: &Repository, findings: &mut Vec<Finding>) {
     for object in &repository.objects {
         if is_managed(&object.root) {
-            check_policies(&ManagedResource::standalone(object), findings);
+            report_policy_problems(&ManagedResource::standalone(object), findings);
         }
     }
 
     for object in composition::all(repository) {
-        leftover_deletion_policy::check_inline_code(object, findings);
+        leftover_deletion_policy::report_in_inline_code(object, findings);
 
         for (position, template) in composition::templates(object).iter().enumerate() {
             if is_managed(&template.base()) {
                 let resource = ManagedResource::from_template(object, template, position);
-                check_policies(&resource, findings);
+                report_policy_problems(&resource, findings);
             }
         }
     }
 }
 
-fn check_policies(resource: &ManagedResource, findings: &mut Vec<Finding>) {
+fn report_policy_problems(resource: &ManagedResource, findings: &mut Vec<Finding>) {
     unsupported_policies::check(resource, findings);
     leftover_deletion_policy::check(resource, findings);
     orphan_with_delete::check(resource, findings);
 }
 
 /// Checks how one object changed between the base and the head, following renames and moves.
-fn check_pair(comparison: &RevisionComparison, pair: &ObjectPair, findings: &mut Vec<Finding>) {
+fn report_object_changes(
+    comparison: &RevisionComparison,
+    pair: &ObjectPair,
+    findings: &mut Vec<Finding>,
+) {
     let old = pair.old;
     lost_definition::check(comparison, pair, findings);
 
     if let Some(new) = pair.new {
         immutable_field::check(old, new, findings);
         lost_protection::overlays::check(comparison, old, new, findings);
-        check_content(old, new, findings);
+        report_content_changes(old, new, findings);
     } else if let Some(renamed_composition) = comparison.find_renamed_composition(old) {
-        check_content(old, renamed_composition, findings);
+        report_content_changes(old, renamed_composition, findings);
     } else if let Some(moved_resource) = comparison.find_moved_resource(old) {
-        immutable_field::check_moved_resource(old, moved_resource, findings);
-        check_content(old, moved_resource, findings);
+        immutable_field::report_moved_resource(old, moved_resource, findings);
+        report_content_changes(old, moved_resource, findings);
     }
 }
 
 /// Compares the content of an object in the base with its counterpart in the head.
-fn check_content(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+fn report_content_changes(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     if old.has_templated_keys() || new.has_templated_keys() || old.root.data() == new.root.data() {
         return;
     }

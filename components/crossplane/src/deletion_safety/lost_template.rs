@@ -52,11 +52,11 @@ pub(super) fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
         return;
     }
 
-    check_templates(&base, &head, findings);
-    check_names_in_code(&base, &head, findings);
+    report_lost_templates(&base, &head, findings);
+    report_names_lost_from_code(&base, &head, findings);
 }
 
-fn check_templates(
+fn report_lost_templates(
     base: &CompositionRevision,
     head: &CompositionRevision,
     findings: &mut Vec<Finding>,
@@ -96,7 +96,7 @@ fn check_templates(
 }
 
 /// Reports each resource name that appears in the base's code but nowhere in the head.
-fn check_names_in_code(
+fn report_names_lost_from_code(
     base: &CompositionRevision,
     head: &CompositionRevision,
     findings: &mut Vec<Finding>,

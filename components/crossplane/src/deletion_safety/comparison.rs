@@ -1,7 +1,7 @@
 //! Pairs the objects in the base revision (before a change) with those in the head (after it).
 //!
 //! Objects are matched by group, kind, name and namespace, so moving one to another file does not
-//! count as a removal. The guard rules use the pairs to find out what changed.
+//! count as a removal. The rules use the pairs to find out what changed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;

@@ -56,7 +56,7 @@ pub(super) fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
 
 /// Reports a managed resource whose `apiVersion` was changed to the namespaced group, if deleting
 /// the old object would delete the cloud resource.
-pub(super) fn check_moved_resource(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+pub(super) fn report_moved_resource(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     if Protection::of_resource(&old.root) != Protection::Never {
         return;
     }

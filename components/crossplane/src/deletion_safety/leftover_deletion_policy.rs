@@ -36,7 +36,7 @@ pub(super) fn check(resource: &ManagedResource, findings: &mut Vec<Finding>) {
 }
 
 /// Checks the inline code of a composition, and reports the first line that sets the field.
-pub(super) fn check_inline_code(composition: &Object, findings: &mut Vec<Finding>) {
+pub(super) fn report_in_inline_code(composition: &Object, findings: &mut Vec<Finding>) {
     let code = composition::inline_code(composition);
     if code.contains(UNSET_POLICY_CALL) {
         return;

@@ -32,12 +32,14 @@ pub(super) fn check(resource: &ManagedResource, findings: &mut Vec<Finding>) {
     let Some(policies) = Policies::parse(&spec.key("managementPolicies")) else {
         return;
     };
-    if !policies.names_delete() {
+    if !policies.lists_delete_explicitly() {
         return;
     }
 
     // The fix is unsafe because only the author knows which of the two policies was intended.
-    let fix = resource.object.fix(&policy::orphan(&spec), Safety::Unsafe);
+    let fix = resource
+        .object
+        .fix(&policy::build_orphaning_edits(&spec), Safety::Unsafe);
     findings.push(resource.finding(
         ID,
         Severity::Warning,

@@ -29,14 +29,14 @@ pub(super) fn check(
     }
 
     if pair.new.is_some() {
-        check_still_deployed(comparison, pair.old, findings);
+        report_no_longer_deployed(comparison, pair.old, findings);
     } else {
-        check_removed(comparison, pair.old, findings);
+        report_removed(comparison, pair.old, findings);
     }
 }
 
 /// Reports a definition that is no longer in the head.
-fn check_removed(comparison: &RevisionComparison, old: &Object, findings: &mut Vec<Finding>) {
+fn report_removed(comparison: &RevisionComparison, old: &Object, findings: &mut Vec<Finding>) {
     if may_be_in_unparsed_file(comparison.head, old) {
         return;
     }
@@ -66,7 +66,7 @@ fn check_removed(comparison: &RevisionComparison, old: &Object, findings: &mut V
 ///
 /// Only top-level kustomizations are checked. Each is deployed on its own, so each must keep the
 /// definition.
-fn check_still_deployed(
+fn report_no_longer_deployed(
     comparison: &RevisionComparison,
     old: &Object,
     findings: &mut Vec<Finding>,

@@ -10,10 +10,10 @@ use crate::manifests::repository::Repository;
 use regraft_sdk::{Finding, Fix, Severity};
 
 use super::ID;
-use crate::guards::comparison::RevisionComparison;
+use crate::deletion_safety::comparison::RevisionComparison;
 
 /// Checks an object that is in both revisions, whether or not its own text has changed.
-pub(in crate::guards) fn check(
+pub(in crate::deletion_safety) fn check(
     comparison: &RevisionComparison,
     old: &Object,
     new: &Object,
@@ -29,7 +29,7 @@ pub(in crate::guards) fn check(
         let Some(kustomization) = head
             .kustomizations
             .iter()
-            .find(|candidate| candidate.folder() == folder && candidate.may_patch(new))
+            .find(|candidate| candidate.folder() == folder && candidate.may_apply_overlays_to(new))
         else {
             continue;
         };
