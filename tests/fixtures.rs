@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use libtest_mimic::{Arguments, Failed, Trial};
-use regraft::commands::author::{Fixture, Tested};
+use regraft::commands::author::{Fixture, RulesUnderTest};
 use regraft::rules::{STACK_SIZE, Sandbox};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
@@ -46,7 +46,7 @@ fn run_fixture(path: &Path, sandbox: &Arc<Sandbox>) -> Result<()> {
     let pool = rayon::ThreadPoolBuilder::new()
         .stack_size(STACK_SIZE)
         .build()?;
-    let result = pool.install(|| fixture.run(Tested::BuiltIn(sandbox)))?;
+    let result = pool.install(|| fixture.run(RulesUnderTest::BuiltIn(sandbox)))?;
     json_schema::assert_is_a_report(&serde_json::to_value(&result.report)?);
 
     let mut failures = result.broken_laws;

@@ -16,7 +16,7 @@ impl Analysis {
     ///
     /// For a directory that the change cannot affect, the results of `head` are reused, so that the
     /// rules do not run twice.
-    pub(super) fn check_base(
+    pub(super) fn run_rules_on_base(
         &self,
         head: &Run,
         base: &Run,
@@ -27,9 +27,9 @@ impl Analysis {
         let by_directory = self.map_with_progress("Comparing", directories, |_, path| {
             let base_path = path_in_base(model, &base.view.model, path);
             if base_path == path && is_unaffected(path) {
-                self.check_directory(head, path, path)
+                self.run_rules_in_directory(head, path, path)
             } else {
-                self.check_directory(base, base_path, path)
+                self.run_rules_in_directory(base, base_path, path)
             }
         });
         by_directory.into_iter().flatten().collect()

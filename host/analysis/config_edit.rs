@@ -55,7 +55,8 @@ impl Analysis {
             return;
         }
 
-        let without_edit = flags.and_then(|flags| self.without_edit(base_tree, baseline, flags));
+        let without_edit =
+            flags.and_then(|flags| self.analysis_without_edit(base_tree, baseline, flags));
         self.config_edit = Some(ConfigEdit { keys, without_edit });
     }
 
@@ -86,7 +87,7 @@ impl Analysis {
     }
 
     /// Prepares an analysis of the checkout under the configuration in `base_tree`.
-    fn without_edit(
+    fn analysis_without_edit(
         &self,
         base_tree: &Tree,
         baseline: &Baseline,

@@ -50,7 +50,7 @@ impl Analysis {
     }
 
     /// Returns whether a path is in scope and not excluded.
-    pub(super) fn reports_on(&self, path: &str) -> bool {
+    pub(super) fn is_path_included(&self, path: &str) -> bool {
         self.workspace.covers(path) && !self.options.excludes(path)
     }
 
@@ -76,7 +76,7 @@ pub(super) fn is_candidate_file(catalog: &Catalog, path: &str, file: &File) -> b
 }
 
 /// Returns whether a component that checks the whole repository finds its markers in this file.
-pub(super) fn is_marked_file(catalog: &Catalog, path: &str, file: &File) -> bool {
+pub(super) fn contains_component_marker(catalog: &Catalog, path: &str, file: &File) -> bool {
     for component in &catalog.components {
         if let Some(reach) = component.interests.repository_files()
             && reach.is_marked(path, file)

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use sha2::{Digest, Sha256};
 
-use super::options::names_rule;
+use super::options::includes_rule;
 use super::{Analysis, ignore_comments, local_state};
 use crate::model::{Model, Place};
 use crate::patch::{PatchDetails, Refusal, StateIntents};
@@ -65,7 +65,7 @@ impl Analysis {
     /// Runs the rules on each directory in parallel, and sets the silenced findings apart.
     pub(super) fn run_rules(&self, run: &Run, directories: &[String]) -> Findings {
         let by_directory = self.map_with_progress("Checking", directories, |_, directory| {
-            self.check_directory(run, directory, directory)
+            self.run_rules_in_directory(run, directory, directory)
         });
 
         let mut findings = Findings::default();
@@ -83,7 +83,7 @@ impl Analysis {
     ///
     /// `head_path` is the directory's path in the checkout. It differs from `directory` when `run`
     /// is on the base and the change has moved the directory.
-    pub(super) fn check_directory(
+    pub(super) fn run_rules_in_directory(
         &self,
         run: &Run,
         directory: &str,
@@ -120,7 +120,8 @@ impl Analysis {
             // Assign the fingerprint before filtering, so that dropping one finding does not
             // renumber its duplicates.
             let fingerprint = fingerprints.assign(head_path, raw.finding);
-            if let Some(finding) = self.select(run, directory, head_path, &raw, fingerprint) {
+            if let Some(finding) = self.filter_finding(run, directory, head_path, &raw, fingerprint)
+            {
                 selected.push(finding);
             }
         }
@@ -128,7 +129,7 @@ impl Analysis {
     }
 
     /// Applies `--address`, `exclude` and ignore comments to a finding. Returns `None` to drop it.
-    fn select(
+    fn filter_finding(
         &self,
         run: &Run,
         directory: &str,
@@ -150,7 +151,7 @@ impl Analysis {
         }
 
         let ignored_ids = ignored_ids_for(model, finding);
-        let silenced_by = if names_rule(&ignored_ids, &finding.rule) {
+        let silenced_by = if includes_rule(&ignored_ids, &finding.rule) {
             Some(Silencer::Comment)
         } else if is_excluded {
             Some(Silencer::Move)
@@ -169,7 +170,7 @@ impl Analysis {
             finding: finding.clone(),
             intents,
             fingerprint,
-            refusal: ignore_comments::refuse_misspelt(&ignored_ids, self.catalog()),
+            refusal: ignore_comments::refusal_for_misspelt_id(&ignored_ids, self.catalog()),
             details: PatchDetails::default(),
             silenced_by,
         })

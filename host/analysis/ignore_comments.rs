@@ -65,7 +65,7 @@ pub(super) fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
 /// Refuses to patch a block whose ignore comment has a misspelt id.
 ///
 /// Such a comment silences nothing, but its author clearly wanted the block left unchanged.
-pub(super) fn refuse_misspelt(ids: &[&str], catalog: &Catalog) -> Option<Refusal> {
+pub(super) fn refusal_for_misspelt_id(ids: &[&str], catalog: &Catalog) -> Option<Refusal> {
     let id = ids.iter().find(|id| is_misspelt(id, catalog))?;
     let suggestion = suggest_nearest(id, selectable_ids(catalog));
     let cause = format!("Its ignore comment names `{id}`, which is no rule.");

@@ -83,9 +83,14 @@ impl Analysis {
         model
             .directories
             .par_iter()
-            .filter(|(path, directory)| is_entry_point(directory) && self.reports_on(path))
+            .filter(|(path, directory)| is_entry_point(directory) && self.is_path_included(path))
             .filter(|(_, directory)| may_change_majors(model, base, directory))
-            .map(|(path, directory)| (path.clone(), unchecked_in(model, base, directory, &known)))
+            .map(|(path, directory)| {
+                (
+                    path.clone(),
+                    unchecked_majors_of(model, base, directory, &known),
+                )
+            })
             .filter(|(_, unchecked)| !unchecked.is_empty())
             .collect()
     }
@@ -149,7 +154,7 @@ impl<'a> BaseEntryPoint<'a> {
 }
 
 /// Lists the unchecked majors of one entry point.
-fn unchecked_in(
+fn unchecked_majors_of(
     model: &Model,
     base: Option<&Model>,
     entry_point: &Directory,
@@ -163,7 +168,7 @@ fn unchecked_in(
         let head_versions = model.provider_versions(entry_point, &provider);
         let base_versions = in_base.as_ref().and_then(|base| base.versions(&provider));
 
-        if let Some(step) = unchecked_step(base_versions.as_ref(), &head_versions, known) {
+        if let Some(step) = find_unchecked_step(base_versions.as_ref(), &head_versions, known) {
             unchecked.push(UncheckedMajor {
                 path: file_that_sets_version(entry_point, &head_versions).to_owned(),
                 provider,
@@ -235,7 +240,7 @@ fn file_that_sets_version<'a>(
 ///
 /// For example, with rules for the upgrade from 5 to 6, the step from `~> 5.0` to `~> 6.0` is
 /// covered. Those from `~> 4.0` to `~> 6.0` and from `~> 6.0` to `~> 7.0` are not.
-fn unchecked_step(
+fn find_unchecked_step(
     base: Option<&ProviderVersions>,
     head: &ProviderVersions,
     known: Option<KnownMajors>,
@@ -356,7 +361,7 @@ mod tests {
             ("~> 7.0", "~> 7.1", table, None),
             ("", "~> 7.0", table, Some((None, Some(7)))),
         ] {
-            let step = unchecked_step(Some(&versions(base)), &versions(head), known);
+            let step = find_unchecked_step(Some(&versions(base)), &versions(head), known);
             assert_eq!(
                 step.map(|step| (step.from, step.to)),
                 expected,

@@ -67,10 +67,11 @@ impl Analysis {
         let mut directories = self.directories_to_check(&merged.run);
         merged.retain_affected_by_both_sides(&mut directories, checkout);
 
-        let in_target = self.check_base(&merged.run, &merged.target_run, model, &directories);
+        let in_target =
+            self.run_rules_on_base(&merged.run, &merged.target_run, model, &directories);
         let target_severities = BaseSeverities::new(&in_target);
         let by_directory = self.map_with_progress("Merging", &directories, |_, directory| {
-            self.check_directory(&merged.run, directory, directory)
+            self.run_rules_in_directory(&merged.run, directory, directory)
         });
 
         let target_name = printable(&merged.target.name);
@@ -117,14 +118,14 @@ impl Merged<'_> {
                     .iter()
                     .find(|call| !checkout_callers.contains(call))
                 {
-                    return Err(self.refuse_new_caller(&caller.path, called.display_name()));
+                    return Err(self.refusal_for_new_caller(&caller.path, called.display_name()));
                 }
             }
         }
         Ok(())
     }
 
-    fn refuse_new_caller(&self, caller: &str, called: &str) -> Refusal {
+    fn refusal_for_new_caller(&self, caller: &str, called: &str) -> Refusal {
         let cause = format!(
             "On `{}`, {} has a call of {called} that this branch lacks, and the patch would leave \
              it out.",

@@ -44,6 +44,28 @@ use reporting::StageResults;
 pub type Progress = Box<dyn Fn(&str, usize, usize) + Send + Sync>;
 
 /// A repository with its configuration and its rules, ready to be checked or fixed.
+///
+/// This file has the constructors and the order of the stages. Other files add the methods for
+/// each stage:
+///
+/// | File | What its methods do |
+/// |---|---|
+/// | `directories.rs` | Choose the directories and files to check. |
+/// | `findings.rs` | Run the rules, and filter their findings by the configuration. |
+/// | `unjudged/mod.rs` | Report changes whose effect on the state cannot be determined. |
+/// | `merged.rs` | Check the change as it will be after merging into its target branch. |
+/// | `majors.rs` | Find upgrades to a provider's major version that no rule covers. |
+/// | `patching.rs` | Expand requested patches into edits, and withhold the harmful ones. |
+/// | `upgrade_scope.rs` | Refuse an upgrade that would affect code excluded from the run. |
+/// | `base_findings.rs` | Run the rules on the base, to determine which findings are new. |
+/// | `reporting/mod.rs` | Build the report from the results of the other stages. |
+/// | `reporting/findings.rs` | Convert the rules' findings into the report's. |
+/// | `reporting/scorecard.rs` | Add a scorecard row for each directory. |
+/// | `reporting/not_inspected.rs` | List the code that could not be inspected. |
+/// | `reporting/destroys.rs` | List the resources that the change deliberately destroys. |
+/// | `config_edit.rs` | Find the findings that an edit of `regraft.toml` silences. |
+/// | `secrets.rs` | Find the secret values that no report may show. |
+/// | `fix.rs` | Apply patches in memory and check the result, for `regraft fix`. |
 pub struct Analysis {
     pub workspace: Workspace,
     pub config: Config,
@@ -100,7 +122,7 @@ impl Analysis {
         let edit_sets = self.expand_patches(&run, &mut findings.reported, merged.as_ref(), &majors);
 
         // 4. Group the edits, try them in memory, and withhold those that would do harm.
-        let proposals = self.guard_patches(&run, &mut findings.reported, edit_sets);
+        let proposals = self.group_and_vet_patches(&run, &mut findings.reported, edit_sets);
 
         // 5. Compare the findings with those of the base, and write the report.
         let report = self.build_report(&StageResults {

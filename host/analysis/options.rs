@@ -73,8 +73,8 @@ impl Options {
 
     /// Returns whether `select` and `ignore` leave a rule turned on.
     pub fn selects(&self, rule: &str) -> bool {
-        let is_selected = self.select.is_empty() || names_rule(&self.select, rule);
-        is_selected && !names_rule(&self.ignore, rule)
+        let is_selected = self.select.is_empty() || includes_rule(&self.select, rule);
+        is_selected && !includes_rule(&self.ignore, rule)
     }
 
     /// Returns whether `--address` matches a resource, by its address within its module or by its
@@ -146,7 +146,7 @@ pub(super) fn selectable_ids(catalog: &Catalog) -> impl Iterator<Item = &str> {
 }
 
 /// Returns whether `ids` contains the rule's id or the name of its component.
-pub(super) fn names_rule(ids: &[impl AsRef<str>], rule: &str) -> bool {
+pub(super) fn includes_rule(ids: &[impl AsRef<str>], rule: &str) -> bool {
     ids.iter().any(|id| path::is_within(rule, id.as_ref()))
 }
 

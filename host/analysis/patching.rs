@@ -50,7 +50,9 @@ impl Analysis {
             selected.details = details;
 
             let component = selected.component;
-            match result.and_then(|edit_set| self.accept(run, merged, component, edit_set)) {
+            match result
+                .and_then(|edit_set| self.ensure_self_contained(run, merged, component, edit_set))
+            {
                 Ok(mut edit_set) => {
                     let interests = &self.catalog()[component].interests;
                     majors::mark_unsafe_if_unchecked(&mut edit_set, interests, majors);
@@ -69,7 +71,7 @@ impl Analysis {
 
     /// Returns the edit set, or a refusal if it is incomplete without edits to code outside this
     /// run.
-    fn accept(
+    fn ensure_self_contained(
         &self,
         run: &Run,
         merged: Option<&Merged>,
@@ -84,7 +86,7 @@ impl Analysis {
     }
 
     /// Groups the edit sets into proposals, and withholds those that the guard objects to.
-    pub(super) fn guard_patches(
+    pub(super) fn group_and_vet_patches(
         &self,
         run: &Run,
         findings: &mut [SelectedFinding],

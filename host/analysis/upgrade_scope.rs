@@ -6,7 +6,7 @@
 
 use super::Analysis;
 use super::findings::ignored_ids_for;
-use super::options::names_rule;
+use super::options::includes_rule;
 use crate::model::{Directory, Model, Place};
 use crate::patch::{EditSet, Refusal};
 use crate::report::RefusalKind;
@@ -58,10 +58,11 @@ impl Analysis {
             if *reporter != component || !blocks_upgrade(finding) {
                 continue;
             }
-            let Some(next_step) = self.how_to_include(model, directory.path(), finding) else {
+            let Some(next_step) = self.describe_how_to_include(model, directory.path(), finding)
+            else {
                 continue;
             };
-            if self.is_dismissed(model, finding) {
+            if self.is_disabled_or_silenced(model, finding) {
                 continue;
             }
 
@@ -77,7 +78,7 @@ impl Analysis {
     }
 
     /// Returns advice on how to include a finding in the run, or `None` if it is already included.
-    fn how_to_include(
+    fn describe_how_to_include(
         &self,
         model: &Model,
         directory: &str,
@@ -98,9 +99,9 @@ impl Analysis {
     }
 
     /// Returns whether the user has turned the finding's rule off, or silenced it with a comment.
-    fn is_dismissed(&self, model: &Model, finding: &Finding) -> bool {
+    fn is_disabled_or_silenced(&self, model: &Model, finding: &Finding) -> bool {
         !self.options.selects(&finding.rule)
-            || names_rule(&ignored_ids_for(model, finding), &finding.rule)
+            || includes_rule(&ignored_ids_for(model, finding), &finding.rule)
     }
 }
 

@@ -22,7 +22,7 @@ const MAX_PROSE_BYTES: usize = 1_000;
 /// ask @octocat about a_b.  ->  ask `@octocat` about `a_b`.
 /// ```
 pub fn prose(text: &str) -> String {
-    let text = one_line(&shortened(text, MAX_PROSE_BYTES));
+    let text = to_single_line(&truncate_with_ellipsis(text, MAX_PROSE_BYTES));
 
     let mut escaped = Vec::new();
     for word in split_words(&text) {
@@ -38,7 +38,7 @@ pub fn prose(text: &str) -> String {
 
 /// Wraps text in a code span, using more backticks than any run inside the text.
 pub fn code(text: &str) -> String {
-    let text = one_line(text);
+    let text = to_single_line(text);
     let ticks = "`".repeat(longest_backtick_run(&text) + 1);
 
     if text.is_empty() || text.starts_with('`') || text.ends_with('`') {
@@ -55,7 +55,7 @@ pub(super) fn cell(text: &str) -> String {
 
 /// Marks text as code inside an HTML element, where Markdown is not read.
 pub(super) fn html_code(text: &str) -> String {
-    let escaped = one_line(text)
+    let escaped = to_single_line(text)
         .replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('>', "&gt;");
@@ -65,7 +65,10 @@ pub(super) fn html_code(text: &str) -> String {
 /// Puts text in a fenced block that nothing inside can close.
 pub fn fenced(language: &str, text: &str) -> String {
     let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
-    let lines: String = text.lines().map(|line| visible(line) + "\n").collect();
+    let lines: String = text
+        .lines()
+        .map(|line| replace_hidden_characters(line) + "\n")
+        .collect();
     format!("{fence}{language}\n{lines}{fence}\n")
 }
 
@@ -74,7 +77,7 @@ pub fn fenced(language: &str, text: &str) -> String {
 /// The runner treats `::` at the start of a line, and `##[` anywhere, as a command. A space is
 /// inserted into both.
 pub fn log_line(text: &str) -> String {
-    let line = one_line(text).replace("##[", "## [");
+    let line = to_single_line(text).replace("##[", "## [");
     if line.trim_start().starts_with("::") {
         return line.replacen("::", ": :", 1);
     }
@@ -82,7 +85,7 @@ pub fn log_line(text: &str) -> String {
 }
 
 /// Cuts text to at most `limit` bytes, and adds an ellipsis if anything was cut.
-pub fn shortened(text: &str, limit: usize) -> String {
+pub fn truncate_with_ellipsis(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }
@@ -90,7 +93,7 @@ pub fn shortened(text: &str, limit: usize) -> String {
 }
 
 /// Replaces the characters that could hide or reorder text, and defuses any copy of [`MARKER`].
-pub fn visible(line: &str) -> String {
+pub fn replace_hidden_characters(line: &str) -> String {
     line.replace(hides_text, "\u{fffd}")
         .replace(MARKER, BROKEN_MARKER)
 }
@@ -168,8 +171,8 @@ fn hides_text(character: char) -> bool {
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-fn one_line(text: &str) -> String {
-    visible(&text.replace("\r\n", " ").replace(['\n', '\r', '\t'], " "))
+fn to_single_line(text: &str) -> String {
+    replace_hidden_characters(&text.replace("\r\n", " ").replace(['\n', '\r', '\t'], " "))
 }
 
 fn longest_backtick_run(text: &str) -> usize {

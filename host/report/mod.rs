@@ -92,7 +92,7 @@ impl Report {
     }
 
     /// Returns whether a finding can fail the run.
-    pub fn counts(&self, finding: &Finding) -> bool {
+    pub fn can_fail_run(&self, finding: &Finding) -> bool {
         finding.new || self.base_is_implied
     }
 
@@ -101,7 +101,7 @@ impl Report {
     pub fn fails_at(&self, threshold: Severity) -> bool {
         self.findings
             .iter()
-            .filter(|finding| self.counts(finding))
+            .filter(|finding| self.can_fail_run(finding))
             .any(|finding| finding.severity >= threshold || self.is_held_upgrade(finding))
     }
 
@@ -122,7 +122,7 @@ impl Report {
 }
 
 /// Puts a count before a noun, as in `1 file`, `2 files` and `2 patches`.
-pub fn counted(count: usize, noun: &str) -> String {
+pub fn format_count(count: usize, noun: &str) -> String {
     if count == 1 {
         format!("1 {noun}")
     } else if noun.ends_with("ch") {

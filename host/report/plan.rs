@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::counted;
+use super::format_count;
 
 /// A sentence names at most this many addresses or files, and counts the rest.
 const MAX_NAMES: usize = 3;
@@ -81,7 +81,7 @@ impl Plan {
         };
 
         if self.rewrites > 0 {
-            let resources = counted(self.rewrites, "resource");
+            let resources = format_count(self.rewrites, "resource");
             sentence += &format!(", once the state of {resources} is rewritten");
         }
         if !caveats.is_empty() {
@@ -114,11 +114,11 @@ impl Plan {
             caveats.push(format!("the code may destroy {addresses}"));
         }
         if self.errors > 0 {
-            let errors = counted(self.errors, "error");
+            let errors = format_count(self.errors, "error");
             caveats.push(format!("the root still has {errors}"));
         }
         if self.warnings > 0 {
-            let warnings = counted(self.warnings, "warning");
+            let warnings = format_count(self.warnings, "warning");
             caveats.push(format!("the upgrade leaves {warnings} to you"));
         }
         if !self.not_inspected.is_empty() {

@@ -28,11 +28,11 @@ const ENCODED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
 /// patch can destroy a resource.
 pub fn render(report: &Report) -> String {
     let rule_ids = sorted_rule_ids(report);
-    let rules: Vec<Value> = rule_ids.iter().map(|id| rule(report, id)).collect();
+    let rules: Vec<Value> = rule_ids.iter().map(|id| build_rule(report, id)).collect();
 
     let mut results = Vec::new();
     for finding in findings_that_fit(report) {
-        results.push(result(report, &rule_ids, finding));
+        results.push(build_result(report, &rule_ids, finding));
     }
 
     let log = json!({
@@ -47,7 +47,7 @@ pub fn render(report: &Report) -> String {
             "columnKind": "unicodeCodePoints",
             "invocations": [{
                 "executionSuccessful": !report.crashed(),
-                "toolExecutionNotifications": notifications(report),
+                "toolExecutionNotifications": build_notifications(report),
             }],
             "results": results,
         }],
@@ -78,13 +78,13 @@ fn findings_that_fit(report: &Report) -> Vec<&Finding> {
 }
 
 /// Builds the tool notifications, which contain everything in the report other than findings.
-fn notifications(report: &Report) -> Vec<Value> {
+fn build_notifications(report: &Report) -> Vec<Value> {
     let mut notifications = Vec::new();
     for gap in &report.not_inspected {
         notifications.push(json!({
             "level": if gap.crash { "error" } else { "warning" },
-            "message": message(&format!("Not inspected: {}", gap.reason)),
-            "locations": [{"physicalLocation": {"artifactLocation": artifact(&gap.path)}}],
+            "message": build_message(&format!("Not inspected: {}", gap.reason)),
+            "locations": [{"physicalLocation": {"artifactLocation": build_artifact(&gap.path)}}],
         }));
     }
 
@@ -92,7 +92,7 @@ fn notifications(report: &Report) -> Vec<Value> {
     for silenced in &report.silenced {
         notifications.push(json!({
             "level": "warning",
-            "message": message(&format!("Silenced by this change: {}", silenced.sentence())),
+            "message": build_message(&format!("Silenced by this change: {}", silenced.describe())),
             "locations": [{"physicalLocation": line_location(&silenced.path, silenced.line)}],
         }));
     }
@@ -102,17 +102,17 @@ fn notifications(report: &Report) -> Vec<Value> {
         let text = format!(
             "Only the worst {MAX_RESULTS} of {count} findings are here. The JSON format has all."
         );
-        notifications.push(json!({"level": "warning", "message": message(&text)}));
+        notifications.push(json!({"level": "warning", "message": build_message(&text)}));
     }
 
     if let Some(note) = &report.base_note {
-        notifications.push(json!({"level": "note", "message": message(note)}));
+        notifications.push(json!({"level": "note", "message": build_message(note)}));
     }
     notifications
 }
 
 /// Builds the SARIF descriptor of a rule. A rule without documentation gets only its id.
-fn rule(report: &Report, id: &str) -> Value {
+fn build_rule(report: &Report, id: &str) -> Value {
     let Some(rule) = report.rules.iter().find(|rule| rule.id == id) else {
         return json!({"id": id});
     };
@@ -126,12 +126,12 @@ fn rule(report: &Report, id: &str) -> Value {
 }
 
 /// Converts a finding to a SARIF result. `rule_ids` must be sorted.
-fn result(report: &Report, rule_ids: &[&str], finding: &Finding) -> Value {
+fn build_result(report: &Report, rule_ids: &[&str], finding: &Finding) -> Value {
     let mut related_locations = Vec::new();
     for (id, related) in finding.related.iter().enumerate() {
         related_locations.push(json!({
             "id": id,
-            "message": message(&related.message),
+            "message": build_message(&related.message),
             "physicalLocation": line_location(&related.path, related.line.max(1)),
         }));
     }
@@ -140,7 +140,7 @@ fn result(report: &Report, rule_ids: &[&str], finding: &Finding) -> Value {
         "ruleId": finding.rule,
         "ruleIndex": rule_ids.binary_search(&finding.rule.as_str()).unwrap_or_default(),
         "level": finding.severity.name(),
-        "message": message(&result_text(report, finding)),
+        "message": build_message(&result_text(report, finding)),
         "locations": [finding_location(finding)],
         "relatedLocations": related_locations,
         "partialFingerprints": {"regraft/v1": finding.fingerprint},
@@ -166,7 +166,7 @@ fn result_text(report: &Report, finding: &Finding) -> String {
 
 fn finding_location(finding: &Finding) -> Value {
     let mut location = json!({"physicalLocation": {
-        "artifactLocation": artifact(&finding.path),
+        "artifactLocation": build_artifact(&finding.path),
         "region": {
             "startLine": finding.line.max(1),
             "startColumn": finding.column.max(1),
@@ -181,17 +181,17 @@ fn finding_location(finding: &Finding) -> Value {
 }
 
 fn line_location(path: &str, line: usize) -> Value {
-    json!({"artifactLocation": artifact(path), "region": {"startLine": line}})
+    json!({"artifactLocation": build_artifact(path), "region": {"startLine": line}})
 }
 
-fn artifact(path: &str) -> Value {
+fn build_artifact(path: &str) -> Value {
     let uri = utf8_percent_encode(path, ENCODED_IN_PATH).to_string();
     json!({"uri": uri, "uriBaseId": "%SRCROOT%"})
 }
 
 /// Escapes a message. Even in plain text, SARIF reads `[a](b)` as a link and `{0}` as a
 /// placeholder.
-fn message(text: &str) -> Value {
+fn build_message(text: &str) -> Value {
     let escaped = text
         .replace("](", "] (")
         .replace('{', "{{")

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::{Finding, Report, Severity, counted};
+use super::{Finding, Report, Severity, format_count};
 
 /// A finding that the change hides, or a setting that it makes less strict.
 ///
@@ -55,7 +55,7 @@ impl Silenced {
     }
 
     /// Returns a sentence that describes what is silenced and how, without the location.
-    pub fn sentence(&self) -> String {
+    pub fn describe(&self) -> String {
         let (Some(rule), Some(severity)) = (&self.rule, self.severity) else {
             return self.message.clone();
         };
@@ -118,7 +118,7 @@ impl Report {
                 .filter(|silenced| silenced.severity == Some(severity))
                 .count();
             if count > 0 {
-                counts.push(counted(count, severity.name()));
+                counts.push(format_count(count, severity.name()));
             }
         }
 

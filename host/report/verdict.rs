@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use super::counted;
+use super::format_count;
 
 /// The result of checking one plan. The counts are of resource instances.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -34,8 +34,8 @@ pub struct Violation {
 impl Verdict {
     /// Formats the verdict as one sentence.
     pub fn summary(&self) -> String {
-        if !self.is_sound() {
-            let violations = counted(self.violations.len(), "violation");
+        if !self.has_passed() {
+            let violations = format_count(self.violations.len(), "violation");
             return format!("the plan is not sound, with {violations}");
         }
 
@@ -55,7 +55,7 @@ impl Verdict {
         format!("the plan is sound ({counts})")
     }
 
-    pub(super) fn is_sound(&self) -> bool {
+    pub(super) fn has_passed(&self) -> bool {
         self.violations.is_empty()
     }
 }

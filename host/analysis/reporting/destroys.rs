@@ -40,7 +40,7 @@ impl Analysis {
 
         let mut blocks = BTreeSet::new();
         for directory in model.directories.values() {
-            if !is_entry_point(directory) || !self.reports_on(directory.path()) {
+            if !is_entry_point(directory) || !self.is_path_included(directory.path()) {
                 continue;
             }
             // A new entry point has no state yet, so it destroys nothing.
@@ -94,7 +94,7 @@ pub(super) fn find_destroying_blocks<'a>(
                 continue;
             }
             let address = removal.from.keyless();
-            if in_base.is_some_and(|in_base| removes(in_base, &address)) {
+            if in_base.is_some_and(|in_base| has_removed_block(in_base, &address)) {
                 continue;
             }
             blocks.push(DestroyingBlock {
@@ -107,7 +107,7 @@ pub(super) fn find_destroying_blocks<'a>(
 }
 
 /// Returns whether a directory has a `removed` block for this address.
-fn removes(directory: &Directory, address: &str) -> bool {
+fn has_removed_block(directory: &Directory, address: &str) -> bool {
     directory
         .module
         .refactoring()

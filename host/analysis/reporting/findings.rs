@@ -83,8 +83,8 @@ fn describe_fix(selected: &SelectedFinding) -> Fix {
             patch: None,
             refusal: None,
         },
-        (results::Fix::Blocked(reason), _) => blocked(RefusalKind::GivenByRule, reason),
-        (results::Fix::Patch(_), Some(refusal)) => blocked(refusal.kind, &refusal.to_string()),
+        (results::Fix::Blocked(reason), _) => blocked_fix(RefusalKind::GivenByRule, reason),
+        (results::Fix::Patch(_), Some(refusal)) => blocked_fix(refusal.kind, &refusal.to_string()),
         (results::Fix::Patch(_), None) => Fix {
             status: FixStatus::Available,
             reason: None,
@@ -94,7 +94,7 @@ fn describe_fix(selected: &SelectedFinding) -> Fix {
     }
 }
 
-fn blocked(kind: RefusalKind, reason: &str) -> Fix {
+fn blocked_fix(kind: RefusalKind, reason: &str) -> Fix {
     Fix {
         status: FixStatus::Blocked,
         reason: Some(printable(reason)),
@@ -129,7 +129,7 @@ fn describe_related(
     if let Some(directory) = model.get(&selected.directory) {
         let message = "mentions the old address, and is not edited";
         for address in selected.intents.retyped() {
-            for place in mentions.places_for(model, directory, address) {
+            for place in mentions.mentions_of(model, directory, address) {
                 related.push(describe_place(model, place.clone(), message));
             }
         }

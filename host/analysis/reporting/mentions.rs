@@ -65,7 +65,7 @@ impl Mentions {
     }
 
     /// Lists the first few mentions of a resource in `directory`.
-    pub(super) fn places_for(
+    pub(super) fn mentions_of(
         &self,
         model: &Model,
         directory: &Directory,

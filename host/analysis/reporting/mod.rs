@@ -45,7 +45,9 @@ impl Analysis {
 
         let patches = patches::describe_patches(model, results.proposals);
         let base_findings = match &self.base_run {
-            Some(base_run) => self.check_base(&self.run, base_run, model, results.directories),
+            Some(base_run) => {
+                self.run_rules_on_base(&self.run, base_run, model, results.directories)
+            }
             None => Vec::new(),
         };
         let mut report = Report {
@@ -65,7 +67,7 @@ impl Analysis {
 
         self.add_scorecard(run, results.directories, &base_findings, &mut report);
         self.add_not_inspected(results, &mut report);
-        plans::add_caveats_to_proposed(&mut report, results.proposals, run, results.majors);
+        plans::add_caveats_to_proposed_patches(&mut report, results.proposals, run, results.majors);
         report
     }
 

@@ -38,11 +38,11 @@ impl Analysis {
 
         let mut gaps = self.gaps_in_repository(model);
         for path in results.directories {
-            for gap in self.gaps_in(results.run, path) {
+            for gap in self.gaps_in_directory(results.run, path) {
                 gaps.push(gap.entry);
             }
         }
-        gaps.retain(|gap| gap.crash || self.reports_on(&gap.path));
+        gaps.retain(|gap| gap.crash || self.is_path_included(&gap.path));
         report.not_inspected = gaps;
 
         // The change itself causes these gaps, so they always count as touched.
@@ -63,7 +63,7 @@ impl Analysis {
     }
 
     /// Lists the gaps of one directory: crashes, what components skipped, and unread code.
-    pub(super) fn gaps_in(&self, run: &Run, path: &str) -> Vec<DirectoryGap> {
+    pub(super) fn gaps_in_directory(&self, run: &Run, path: &str) -> Vec<DirectoryGap> {
         let results = run.results(path);
         let mut gaps = Vec::new();
 
@@ -90,7 +90,7 @@ impl Analysis {
         if let Some(directory) = model.get(path)
             && !directory.is_installed()
         {
-            for entry in unread_code(model, directory) {
+            for entry in gaps_for_unread_code(model, directory) {
                 gaps.push(DirectoryGap {
                     component: None,
                     entry,
@@ -144,7 +144,7 @@ impl Analysis {
         );
         let mut gaps = Vec::new();
         for file in &merged.conflicts {
-            if is_code(file, report) && self.reports_on(file) {
+            if is_code(file, report) && self.is_path_included(file) {
                 gaps.push(printable_gap(file, &reason));
             }
         }
@@ -160,7 +160,7 @@ impl Analysis {
 
         let mut gaps = Vec::new();
         for unit in model.all_units() {
-            if self.reports_on(&unit.file)
+            if self.is_path_included(&unit.file)
                 && let Some(in_base) = base.unit(&unit.folder)
                 && in_base.remote_source != unit.remote_source
             {
@@ -178,7 +178,7 @@ impl Analysis {
                 report.not_inspected.push(gap);
 
                 if let Some(component) = self.component_for(major) {
-                    count_gap(report, entry_point, self.component_name(component));
+                    add_gap_to_scorecard(report, entry_point, self.component_name(component));
                 }
             }
         }
@@ -194,7 +194,7 @@ impl Analysis {
 }
 
 /// Lists the files of a directory that were not read, and the calls that were not followed.
-fn unread_code(model: &Model, directory: &Directory) -> Vec<NotInspected> {
+fn gaps_for_unread_code(model: &Model, directory: &Directory) -> Vec<NotInspected> {
     let mut gaps = Vec::new();
     for source in &directory.module.sources {
         if let Some(error) = source.first_error() {
@@ -234,7 +234,7 @@ fn is_code(file: &str, report: &Report) -> bool {
 }
 
 /// Counts a gap in one category of one row, which then no longer passes.
-fn count_gap(report: &mut Report, path: &str, component: &str) {
+fn add_gap_to_scorecard(report: &mut Report, path: &str, component: &str) {
     let Some(row) = report.scorecard.iter_mut().find(|row| row.path == path) else {
         return;
     };

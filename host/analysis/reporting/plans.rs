@@ -16,7 +16,7 @@ use crate::report::{Finding, Patch, Report, Safety, Severity};
 use crate::rules::{ComponentFinding, Run};
 
 /// Adds the caveats to the plans of each patch in the report.
-pub(super) fn add_caveats_to_proposed(
+pub(super) fn add_caveats_to_proposed_patches(
     report: &mut Report,
     proposals: &[Proposal],
     run: &Run,
@@ -26,7 +26,8 @@ pub(super) fn add_caveats_to_proposed(
     for (patch, proposal) in report.patches.iter_mut().zip(proposals) {
         caveats.add_to(patch, PatchState::Proposed);
         if let Some(component) = proposal.upgrader {
-            caveats.count_upgrade_warnings(patch, &run.view.catalog[component].description.name);
+            caveats
+                .add_upgrade_warning_counts(patch, &run.view.catalog[component].description.name);
         }
     }
 }
@@ -97,7 +98,7 @@ impl<'a> Caveats<'a> {
                 }
             }
 
-            plan.may_destroy = self.may_destroy(root, &fixed, &remaining);
+            plan.may_destroy = self.addresses_at_risk_of_destroy(root, &fixed, &remaining);
             plan.not_inspected = self.not_inspected(root, &remaining);
             plan.errors = remaining
                 .iter()
@@ -108,7 +109,7 @@ impl<'a> Caveats<'a> {
     }
 
     /// Lists the addresses that a root's plan may destroy, even with the patch.
-    fn may_destroy(
+    fn addresses_at_risk_of_destroy(
         &self,
         root: &Directory,
         fixed: &[&Finding],
@@ -168,7 +169,7 @@ impl<'a> Caveats<'a> {
     /// Counts the warnings that an upgrade does not fix, since they may change the plan.
     ///
     /// These warnings appear only before the upgrade, so they are not recounted after `fix`.
-    fn count_upgrade_warnings(&self, patch: &mut Patch, component: &str) {
+    fn add_upgrade_warning_counts(&self, patch: &mut Patch, component: &str) {
         for plan in &mut patch.plans {
             plan.warnings = 0;
             for finding in self.findings_in(&plan.root) {

@@ -34,9 +34,9 @@ impl Analysis {
         }
 
         for finding in &report.findings {
-            self.count_finding(finding, &mut rows);
+            self.add_finding_to_rows(finding, &mut rows);
         }
-        self.count_resolved(&run.view.model, base_findings, report, &mut rows);
+        self.add_resolved_to_rows(&run.view.model, base_findings, report, &mut rows);
 
         report.scorecard = rows.into_values().collect();
     }
@@ -55,7 +55,7 @@ impl Analysis {
     }
 
     /// Adds a finding to the counts of each row that it belongs to.
-    fn count_finding(&self, finding: &Finding, rows: &mut Rows) {
+    fn add_finding_to_rows(&self, finding: &Finding, rows: &mut Rows) {
         for path in &finding.rows {
             let Some(category) = find_category(rows, path, finding.category()) else {
                 continue;
@@ -77,7 +77,7 @@ impl Analysis {
 
     /// Counts the base's findings that no longer occur. A silenced finding does not count as
     /// resolved.
-    fn count_resolved(
+    fn add_resolved_to_rows(
         &self,
         model: &Model,
         base_findings: &[SelectedFinding],
@@ -135,7 +135,7 @@ impl Analysis {
         let row_directories = directories_in_row(&run.view.model, path);
         let mut gaps = Vec::new();
         for path in &row_directories {
-            gaps.extend(self.gaps_in(run, path));
+            gaps.extend(self.gaps_in_directory(run, path));
         }
 
         let mut categories = BTreeMap::new();

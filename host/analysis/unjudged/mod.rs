@@ -27,8 +27,8 @@ impl Analysis {
         };
         let head = &*run.view.model;
 
-        let mut findings = unreadable::check_manifests(run, base, path);
-        findings.extend(redeployed::check(head, base, path));
+        let mut findings = unreadable::report_unreadable_manifests(run, base, path);
+        findings.extend(redeployed::report_changes(head, base, path));
 
         let Some(directory) = head.get(path) else {
             return findings;
@@ -39,18 +39,18 @@ impl Analysis {
 
         let in_base = head.counterpart_in_base(directory, base);
         if let Some(in_base) = in_base
-            && let Some(finding) = check_hidden_callers(head, directory, in_base)
+            && let Some(finding) = report_hidden_callers(head, directory, in_base)
         {
             findings.push(finding);
         }
-        if let Some(finding) = self.check_code_was_read(run, base, directory, in_base) {
+        if let Some(finding) = self.report_unread_code(run, base, directory, in_base) {
             findings.push(finding);
         }
         findings
     }
 
     /// Reports a changed directory whose code could not be fully read, in the head or in the base.
-    fn check_code_was_read(
+    fn report_unread_code(
         &self,
         run: &Run,
         base: &Model,
@@ -71,16 +71,26 @@ impl Analysis {
                 return None;
             }
             let cause = format!("{} was not read: {error}", source.path);
-            return Some(unjudged_change(folder, &source.path, &cause, READ_THE_PLAN));
+            return Some(build_unjudged_finding(
+                folder,
+                &source.path,
+                &cause,
+                READ_THE_PLAN,
+            ));
         }
 
         if directory.kind != DirectoryKind::Child && !head.is_fully_read(directory) {
             let source = directory.module.code().next()?;
             let cause = "it has too many call paths to follow; split it";
-            return Some(unjudged_change(folder, &source.path, cause, READ_THE_PLAN));
+            return Some(build_unjudged_finding(
+                folder,
+                &source.path,
+                cause,
+                READ_THE_PLAN,
+            ));
         }
 
-        unreadable::check_base_files(head, base, directory, in_base?)
+        unreadable::report_unreadable_base_files(head, base, directory, in_base?)
     }
 
     /// Returns whether the report has a syntax error in a directory that the base could parse.
@@ -120,7 +130,7 @@ fn is_deployed(directory: &Directory) -> bool {
 ///
 /// A child module is normally checked through the roots that call it. If the `moved` block is in
 /// those roots and not in the module, an unknown caller would destroy the resource.
-fn check_hidden_callers(
+fn report_hidden_callers(
     head: &Model,
     directory: &Directory,
     in_base: &Directory,
@@ -147,7 +157,7 @@ fn check_hidden_callers(
     let file = &module.get(&added)?.source.path;
 
     let cause = format!("`{gone}` is gone and {caller} may use the module, but {why}");
-    Some(unjudged_change(
+    Some(build_unjudged_finding(
         directory.path(),
         file,
         &cause,
@@ -176,7 +186,7 @@ fn stateful_addresses(module: &Module) -> impl Iterator<Item = String> {
 }
 
 /// Creates the finding. It points at the start of `file`, where an ignore comment can silence it.
-fn unjudged_change(folder: &str, file: &str, cause: &str, next_step: &str) -> Finding {
+fn build_unjudged_finding(folder: &str, file: &str, cause: &str, next_step: &str) -> Finding {
     Finding {
         rule: UNJUDGED_CHANGE.to_owned(),
         severity: Severity::Error,

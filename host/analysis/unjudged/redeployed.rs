@@ -9,7 +9,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{READ_THE_PLAN, unjudged_change};
+use super::{READ_THE_PLAN, build_unjudged_finding};
 use crate::model::{CallPath, CallTarget, Directory, Engine, LostComponent, Model, ModuleFile};
 use crate::rules::wit::results::Finding;
 use crate::workspace::{UnreadPath, path};
@@ -18,25 +18,25 @@ const WRITE_THE_BLOCK: &str =
     "Write the `moved` or `removed` block, or read the plan yourself and silence this.";
 
 /// Reports the changes listed in the module documentation, for one folder.
-pub(super) fn check(head: &Model, base: &Model, folder: &str) -> Vec<Finding> {
+pub(super) fn report_changes(head: &Model, base: &Model, folder: &str) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if let Some(finding) = check_unit(head, base, folder) {
+    if let Some(finding) = report_changed_unit_source(head, base, folder) {
         findings.push(finding);
     }
 
     for LostComponent { file, name } in head.lost_components(base, folder) {
         let cause = format!("the stack's component `{name}` is gone");
         let next_step = "Give it a `removed` block, or read the plan yourself and silence this.";
-        findings.push(unjudged_change(folder, file, &cause, next_step));
+        findings.push(build_unjudged_finding(folder, file, &cause, next_step));
     }
 
     let (Some(directory), Some(in_base)) = (head.get(folder), base.get(folder)) else {
         return findings;
     };
-    if let Some(finding) = check_shadowed_files(head, directory, in_base) {
+    if let Some(finding) = report_shadowed_files(head, directory, in_base) {
         findings.push(finding);
     }
-    if let Some(finding) = check_moved_submodules(base, directory) {
+    if let Some(finding) = report_changed_submodules(base, directory) {
         findings.push(finding);
     }
     findings
@@ -46,7 +46,7 @@ pub(super) fn check(head: &Model, base: &Model, folder: &str) -> Vec<Finding> {
 /// of the old one.
 ///
 /// A unit keeps its state when its source changes, so the missing resource would be destroyed.
-fn check_unit(head: &Model, base: &Model, folder: &str) -> Option<Finding> {
+fn report_changed_unit_source(head: &Model, base: &Model, folder: &str) -> Option<Finding> {
     let unit = head.unit(folder)?;
     let base_unit = base.unit(folder)?;
 
@@ -57,7 +57,7 @@ fn check_unit(head: &Model, base: &Model, folder: &str) -> Option<Finding> {
         && base.unread_file_of_unit(base_unit).is_none()
     {
         let cause = format!("{file} was not worked out: {why}");
-        return Some(unjudged_change(folder, file, &cause, READ_THE_PLAN));
+        return Some(build_unjudged_finding(folder, file, &cause, READ_THE_PLAN));
     }
 
     let old_root = base.get(base_unit.roots().next()?)?;
@@ -82,7 +82,12 @@ fn check_unit(head: &Model, base: &Model, folder: &str) -> Option<Finding> {
         new_root.display_name(),
         old_root.display_name()
     );
-    Some(unjudged_change(folder, &unit.file, &cause, WRITE_THE_BLOCK))
+    Some(build_unjudged_finding(
+        folder,
+        &unit.file,
+        &cause,
+        WRITE_THE_BLOCK,
+    ))
 }
 
 /// Lists the resources of a root and of the modules that it calls, and each call that was not read.
@@ -137,7 +142,7 @@ fn is_migrated(directory: &Directory, address: &str) -> bool {
 /// Reports a block that is still in the directory, but that an engine in use no longer reads.
 ///
 /// OpenTofu ignores `main.tf` if `main.tofu` exists. The rules see both files, so they miss this.
-fn check_shadowed_files(
+fn report_shadowed_files(
     head: &Model,
     directory: &Directory,
     in_base: &Directory,
@@ -164,7 +169,12 @@ fn check_shadowed_files(
             let folder = directory.path();
             let file = &block.source.path;
             let cause = format!("{} no longer reads `{address}` in {file}", engine.title());
-            return Some(unjudged_change(folder, file, &cause, WRITE_THE_BLOCK));
+            return Some(build_unjudged_finding(
+                folder,
+                file,
+                &cause,
+                WRITE_THE_BLOCK,
+            ));
         }
     }
     None
@@ -202,7 +212,7 @@ fn is_shadowed(source: &ModuleFile, directory: &Directory) -> bool {
 }
 
 /// Reports the first call into a git submodule that changes commit and is not checked out.
-fn check_moved_submodules(base: &Model, directory: &Directory) -> Option<Finding> {
+fn report_changed_submodules(base: &Model, directory: &Directory) -> Option<Finding> {
     let folder = directory.path();
 
     for call in directory.module.declared("module") {
@@ -229,7 +239,7 @@ fn check_moved_submodules(base: &Model, directory: &Directory) -> Option<Finding
             "it calls the submodule {submodule}, which is at another commit and is not checked out"
         );
         let next_step = "Run `git submodule update --init`.";
-        return Some(unjudged_change(folder, file, &cause, next_step));
+        return Some(build_unjudged_finding(folder, file, &cause, next_step));
     }
     None
 }

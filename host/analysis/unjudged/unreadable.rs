@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use super::{READ_THE_PLAN, stateful_addresses, unjudged_change};
-use crate::analysis::directories::{is_candidate_file, is_marked_file};
+use super::{READ_THE_PLAN, build_unjudged_finding, stateful_addresses};
+use crate::analysis::directories::{contains_component_marker, is_candidate_file};
 use crate::model::{Directory, Model, ModuleFile, call_address, call_name};
 use crate::rules::wit::results::Finding;
 use crate::rules::{Results, Run};
@@ -16,7 +16,7 @@ use crate::workspace::{File, path};
 /// Reports the manifests in a folder that were readable in the base, but no longer are.
 ///
 /// Only files that a whole-repository component (such as Crossplane's) would read are considered.
-pub(super) fn check_manifests(run: &Run, base: &Model, folder: &str) -> Vec<Finding> {
+pub(super) fn report_unreadable_manifests(run: &Run, base: &Model, folder: &str) -> Vec<Finding> {
     let catalog = &run.view.catalog;
     let results = run.results(folder);
 
@@ -32,7 +32,7 @@ pub(super) fn check_manifests(run: &Run, base: &Model, folder: &str) -> Vec<Find
         // Find out why the file was skipped: either its text cannot be loaded, or it is no longer
         // valid YAML.
         let why = if let Err(error) = file.text()
-            && is_marked_file(catalog, path, old_file)
+            && contains_component_marker(catalog, path, old_file)
         {
             error.to_string()
         } else if let Some(reason) = reported_gap(&results, path)
@@ -46,7 +46,7 @@ pub(super) fn check_manifests(run: &Run, base: &Model, folder: &str) -> Vec<Find
 
         let cause = format!("{path} was not read: {why}");
         let next_step = "Until that is done, check yourself what it would delete.";
-        findings.push(unjudged_change(folder, path, &cause, next_step));
+        findings.push(build_unjudged_finding(folder, path, &cause, next_step));
     }
     findings
 }
@@ -65,7 +65,7 @@ fn is_valid_yaml(file: &File) -> bool {
 }
 
 /// Reports the first unreadable file in the base that may declare a block which the head lacks.
-pub(super) fn check_base_files(
+pub(super) fn report_unreadable_base_files(
     head: &Model,
     base: &Model,
     directory: &Directory,
@@ -90,7 +90,12 @@ pub(super) fn check_base_files(
             READ_THE_PLAN
         };
         let file = file_to_report(directory, path::name(&source.path))?;
-        return Some(unjudged_change(directory.path(), file, &cause, next_step));
+        return Some(build_unjudged_finding(
+            directory.path(),
+            file,
+            &cause,
+            next_step,
+        ));
     }
     None
 }

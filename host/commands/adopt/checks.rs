@@ -2,8 +2,8 @@
 //!
 //! After the adoption, both resources refer to the same external object. The old resource must
 //! therefore not delete that object when the claim is deleted, and the new one must only observe it
-//! until a person has reviewed the result. `Job::adopt` calls [`check_pair`] with data that it has
-//! already fetched, so nothing here reads the cluster.
+//! until a person has reviewed the result. `Job::adopt` calls [`build_checked_row`] with data that
+//! it has already fetched, so nothing here reads the cluster.
 
 use super::dependencies::{Dependencies, SecretContents, SecretUse, find_secret_uses};
 use super::outcome::{Notes, Row};
@@ -12,7 +12,11 @@ use super::resource::{EXTERNAL_NAME, PAUSED, Resource, text};
 use super::{Request, identity, journal};
 
 /// Runs every check on a pair, and returns a result row that contains the errors and warnings.
-pub(super) fn check_pair(pair: &Pair, dependencies: &Dependencies, request: &Request) -> Row {
+pub(super) fn build_checked_row(
+    pair: &Pair,
+    dependencies: &Dependencies,
+    request: &Request,
+) -> Row {
     let Pair { template, old, new } = pair;
     let mut row = Row::new(template, Some(old), Some(new));
     let notes = &mut row.notes;
@@ -26,17 +30,17 @@ pub(super) fn check_pair(pair: &Pair, dependencies: &Dependencies, request: &Req
         return row;
     }
 
-    check_external_name(pair, notes);
-    identity::check(pair, dependencies, request, notes);
-    check_does_not_delete(old, notes);
-    check_is_settled(old, Side::Old, notes);
-    check_is_settled(new, Side::New, notes);
-    check_only_observes(new, notes);
+    report_external_name_problems(pair, notes);
+    identity::report_mismatches(pair, dependencies, request, notes);
+    report_if_deletes(old, notes);
+    report_if_unsettled(old, Side::Old, notes);
+    report_if_unsettled(new, Side::New, notes);
+    report_unless_observe_only(new, notes);
     if request.remove_paused {
-        check_can_be_unpaused(new, notes);
+        report_if_cannot_unpause(new, notes);
     }
-    check_secrets_exist(pair, dependencies, notes);
-    check_connection_secret(pair, notes);
+    report_missing_secrets(pair, dependencies, notes);
+    report_shared_connection_secret(pair, notes);
     if let Err(message) = journal::Entry::read(new) {
         notes.refuse("bad-journal", message);
     }
@@ -45,7 +49,7 @@ pub(super) fn check_pair(pair: &Pair, dependencies: &Dependencies, request: &Req
 
 /// Checks that the old resource has an external name to copy, and that the new resource does not
 /// already have a different one.
-fn check_external_name(pair: &Pair, notes: &mut Notes) {
+fn report_external_name_problems(pair: &Pair, notes: &mut Notes) {
     let Some(wanted) = pair.wanted_name() else {
         if !pair.old.is_kubernetes_object() {
             let message = "The old resource has no external name. Wait until it is Ready.";
@@ -75,7 +79,7 @@ fn check_external_name(pair: &Pair, notes: &mut Notes) {
 }
 
 /// Checks that deleting the old resource would not delete the external object.
-fn check_does_not_delete(old: &Resource, notes: &mut Notes) {
+fn report_if_deletes(old: &Resource, notes: &mut Notes) {
     let policies = old.management_policies();
     if policies.contains(&"Delete") {
         let message = "The old resource's managementPolicies hold Delete, which deletes even with \
@@ -89,7 +93,7 @@ fn check_does_not_delete(old: &Resource, notes: &mut Notes) {
 }
 
 /// Checks that a resource is neither being created nor being deleted.
-fn check_is_settled(resource: &Resource, side: Side, notes: &mut Notes) {
+fn report_if_unsettled(resource: &Resource, side: Side, notes: &mut Notes) {
     if resource.has_create_pending() {
         let message = format!(
             "The {side} resource has a create pending, so its external name may not be final. \
@@ -108,7 +112,7 @@ fn check_is_settled(resource: &Resource, side: Side, notes: &mut Notes) {
 
 /// Checks that the new resource's management policies do not allow it to modify the external
 /// object.
-fn check_only_observes(new: &Resource, notes: &mut Notes) {
+fn report_unless_observe_only(new: &Resource, notes: &mut Notes) {
     let policies = new.management_policies();
     if new.can_write() {
         let message = format!(
@@ -126,7 +130,7 @@ fn check_only_observes(new: &Resource, notes: &mut Notes) {
 
 /// Warns if the composition sets the pause annotation, since it would restore the annotation after
 /// `adopt` removes it.
-fn check_can_be_unpaused(new: &Resource, notes: &mut Notes) {
+fn report_if_cannot_unpause(new: &Resource, notes: &mut Notes) {
     if new.has_pause_annotation() && new.has_applied_annotation(PAUSED) {
         let message =
             "The composition will restore the pause. Set the XR's migrationStage to Observe.";
@@ -136,7 +140,7 @@ fn check_can_be_unpaused(new: &Resource, notes: &mut Notes) {
 
 /// Checks that every Secret the new resource reads exists in its namespace and contains the
 /// referenced key.
-fn check_secrets_exist(pair: &Pair, dependencies: &Dependencies, notes: &mut Notes) {
+fn report_missing_secrets(pair: &Pair, dependencies: &Dependencies, notes: &mut Notes) {
     const NEXT_STEP: &str = "Copy it from the old resource's Secret.";
     let namespace = pair.new.namespace();
 
@@ -185,7 +189,7 @@ fn generates_password(resource: &Resource) -> bool {
 }
 
 /// Warns if both resources write their connection details to one Secret.
-fn check_connection_secret(pair: &Pair, notes: &mut Notes) {
+fn report_shared_connection_secret(pair: &Pair, notes: &mut Notes) {
     let namespace = pair.new.namespace();
     let old = &pair.old.json["spec"]["writeConnectionSecretToRef"];
     let new = &pair.new.json["spec"]["writeConnectionSecretToRef"];

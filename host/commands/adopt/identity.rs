@@ -2,7 +2,7 @@
 //!
 //! A provider looks up an external name within a *scope*, such as an account, a region or a
 //! project. If the new resource had a different scope, it would find no object, or the wrong one.
-//! `checks::check_pair` calls [`check`] for each pair.
+//! `checks::build_checked_row` calls [`report_mismatches`] for each pair.
 
 use std::collections::BTreeSet;
 
@@ -24,21 +24,21 @@ const SCOPE_ARGUMENTS: [&str; 5] = [
 ];
 
 /// Checks that both resources use the same region, scope arguments and account.
-pub(super) fn check(
+pub(super) fn report_mismatches(
     pair: &Pair,
     dependencies: &Dependencies,
     request: &Request,
     notes: &mut Notes,
 ) {
-    check_region(pair, notes);
+    report_region_mismatch(pair, notes);
     for argument in SCOPE_ARGUMENTS {
-        check_scope(pair, argument, "other-scope", notes);
+        report_scope_mismatch(pair, argument, "other-scope", notes);
     }
     if pair.old.is_kubernetes_object() {
-        check_manifest(pair, notes);
+        report_manifest_mismatch(pair, notes);
     }
 
-    let Some(concern) = compare_provider_configs(pair, dependencies, notes) else {
+    let Some(concern) = report_provider_config_mismatch(pair, dependencies, notes) else {
         return;
     };
     if request.same_account {
@@ -54,8 +54,8 @@ pub(super) fn check(
 }
 
 /// Checks that the regions match, and also reports a region that only one resource specifies.
-fn check_region(pair: &Pair, notes: &mut Notes) {
-    check_scope(pair, "region", "other-region", notes);
+fn report_region_mismatch(pair: &Pair, notes: &mut Notes) {
+    report_scope_mismatch(pair, "region", "other-region", notes);
 
     let old_declared = pair.old.for_provider()["region"].as_str();
     let new_declared = pair.new.for_provider()["region"].as_str();
@@ -76,7 +76,7 @@ fn check_region(pair: &Pair, notes: &mut Notes) {
 }
 
 /// Records an error with the given `code` if both resources have `argument` and its values differ.
-fn check_scope(pair: &Pair, argument: &str, code: &'static str, notes: &mut Notes) {
+fn report_scope_mismatch(pair: &Pair, argument: &str, code: &'static str, notes: &mut Notes) {
     if let Some(old) = declared_or_observed(&pair.old, argument)
         && let Some(new) = pair.new.for_provider()[argument].as_str()
         && normalize_scope(old) != normalize_scope(new)
@@ -101,7 +101,7 @@ fn normalize_scope(name: &str) -> String {
 }
 
 /// Checks that two of the Kubernetes provider's Objects manage the same object.
-fn check_manifest(pair: &Pair, notes: &mut Notes) {
+fn report_manifest_mismatch(pair: &Pair, notes: &mut Notes) {
     let old = describe_manifest(&pair.old);
     let new = describe_manifest(&pair.new);
     if old != new {
@@ -135,7 +135,7 @@ fn describe_manifest(object: &Resource) -> String {
 
 /// Compares the provider configs of a pair, and returns a message if they may refer to different
 /// accounts. Less serious concerns are added to `notes` as warnings.
-fn compare_provider_configs(
+fn report_provider_config_mismatch(
     pair: &Pair,
     dependencies: &Dependencies,
     notes: &mut Notes,
@@ -166,7 +166,7 @@ fn compare_provider_configs(
         // credentials from its own namespace. The suffix omits the first letter to match both
         // `secretRef` and `...SecretRef`.
         paths.retain(|path| !path.ends_with("ecretRef.namespace"));
-        check_credentials_namespace(old, new, notes);
+        report_credentials_namespace_mismatch(old, new, notes);
     }
 
     if paths.is_empty() {
@@ -179,7 +179,11 @@ fn compare_provider_configs(
 }
 
 /// Warns if the two configs read their credentials from different namespaces.
-fn check_credentials_namespace(old_config: &Resource, new_config: &Resource, notes: &mut Notes) {
+fn report_credentials_namespace_mismatch(
+    old_config: &Resource,
+    new_config: &Resource,
+    notes: &mut Notes,
+) {
     let secret = &old_config.json["spec"]["credentials"]["secretRef"];
     let new_namespace = new_config.namespace();
 

@@ -129,7 +129,7 @@ impl<'a> Job<'a> {
         // Add the rows of the pairs first, so that a pair, its row and its patch share an index.
         let mut patches = Vec::new();
         for pair in &pairing.pairs {
-            let row = checks::check_pair(pair, &dependencies, request);
+            let row = checks::build_checked_row(pair, &dependencies, request);
             outcome.rows.push(row);
             patches.push(journal::adoption_patch(pair, request.remove_paused));
         }

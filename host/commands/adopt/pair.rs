@@ -43,7 +43,7 @@ pub(super) struct Pairing {
 
 /// The old and new resources that share a template path.
 #[derive(Default)]
-struct Candidates {
+struct TemplateCandidates {
     old: Vec<Resource>,
     new: Vec<Resource>,
 }
@@ -56,7 +56,7 @@ pub(super) fn pair_by_template(
     renames: &BTreeMap<String, String>,
 ) -> Pairing {
     let mut pairing = Pairing::default();
-    let mut by_path: BTreeMap<Vec<String>, Candidates> = BTreeMap::new();
+    let mut by_path: BTreeMap<Vec<String>, TemplateCandidates> = BTreeMap::new();
 
     for composed in old {
         match composed.template_path {
@@ -83,7 +83,7 @@ pub(super) fn pair_by_template(
 impl Pairing {
     /// Pairs the resources of one template, or records an error for each if they do not match one
     /// to one.
-    fn add(&mut self, template: String, mut candidates: Candidates) {
+    fn add(&mut self, template: String, mut candidates: TemplateCandidates) {
         match (candidates.old.len(), candidates.new.len()) {
             (1, 1) => self.pairs.push(Pair {
                 template,
@@ -114,7 +114,7 @@ impl Pairing {
     fn refuse_all(
         &mut self,
         template: &str,
-        candidates: &Candidates,
+        candidates: &TemplateCandidates,
         code: &'static str,
         message: &str,
     ) {

@@ -27,7 +27,7 @@ pub(super) async fn find(
     start: &KindAndName,
     notes: &mut Notes,
 ) -> Result<Vec<Composed>> {
-    let mut walker = Walker { job, side, notes };
+    let mut walker = ReferenceWalker { job, side, notes };
     let Some(start) = walker.find_start(start).await? else {
         return Ok(Vec::new());
     };
@@ -43,7 +43,7 @@ pub(super) async fn find(
 }
 
 /// Follows the references of one side, and records any problems in `notes`.
-struct Walker<'a> {
+struct ReferenceWalker<'a> {
     job: &'a Job<'a>,
     side: Side,
     notes: &'a mut Notes,
@@ -67,7 +67,7 @@ struct SortedReferences {
     missing: Vec<String>,
 }
 
-impl Walker<'_> {
+impl ReferenceWalker<'_> {
     /// Finds the claim or the new XR, from which the traversal starts.
     ///
     /// Records an error and returns `None` if nothing matches. Fails if several objects match.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::cluster::ObjectRef;
 use super::outcome::{Outcome, PatchState, Row};
-use crate::report::counted;
+use crate::report::format_count;
 
 /// The maximum number of resources that a warning lists by name.
 const MAX_NAMES_IN_WARNING: usize = 3;
@@ -84,13 +84,13 @@ impl Outcome {
         let done = self.action.past_tense();
         let unchanged = self.count(PatchState::Unchanged);
         if self.dry_run {
-            let pending = counted(self.count(PatchState::Pending), "resource");
+            let pending = format_count(self.count(PatchState::Pending), "resource");
             return format!(
                 "Dry run: {pending} would be {done}, {unchanged} unchanged. Nothing was written."
             );
         }
 
-        let written = counted(self.count(PatchState::Written), "resource");
+        let written = format_count(self.count(PatchState::Written), "resource");
         match self.rows.iter().filter(|row| row.verified).count() {
             0 => format!("{written} {done}, {unchanged} unchanged."),
             verified => format!("{written} {done}, {unchanged} unchanged, {verified} verified."),
@@ -107,7 +107,7 @@ impl Outcome {
 
         let mut summary = format!(
             "Failed, with {} {}, {pending} not written",
-            counted(written, "resource"),
+            format_count(written, "resource"),
             self.action.past_tense()
         );
         if unknown > 0 {

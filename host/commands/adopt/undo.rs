@@ -29,7 +29,7 @@ pub(super) async fn undo(job: &Job<'_>) -> Result<Outcome> {
             Ok(Some(entry)) => {
                 let old = fetch_old_resource(job, &entry).await?;
                 row = Row::new(&template, old.as_ref(), Some(new));
-                check_undo(&entry, new, old.as_ref(), &mut row.notes);
+                report_undo_problems(&entry, new, old.as_ref(), &mut row.notes);
                 patch = Some(entry.undo_patch(new));
             }
             Ok(None) => {}
@@ -64,7 +64,7 @@ async fn fetch_old_resource(job: &Job<'_>, entry: &journal::Entry) -> Result<Opt
 }
 
 /// Checks that it is safe to remove the external name from the new resource.
-pub(super) fn check_undo(
+pub(super) fn report_undo_problems(
     entry: &journal::Entry,
     new: &Resource,
     old: Option<&Resource>,

@@ -92,7 +92,7 @@ async fn poll<'a>(cluster: &Cluster, mut pending: Vec<Pending<'a>>) -> Vec<Pendi
     let mut still_pending = Vec::new();
     for (Pending { pair, row, .. }, fetched) in pending.into_iter().zip(responses) {
         let progress = match fetched {
-            Fetched::Found(current) => check_progress(pair, &current, &mut row.notes),
+            Fetched::Found(current) => assess_progress(pair, &current, &mut row.notes),
             Fetched::Missing => Progress::Waiting("it no longer exists".into()),
             Fetched::Forbidden(message) => Progress::Waiting(message),
         };
@@ -106,7 +106,7 @@ async fn poll<'a>(cluster: &Cluster, mut pending: Vec<Pending<'a>>) -> Vec<Pendi
 
 /// Determines whether `current`, the latest state of the pair's new resource, has found the same
 /// external object as the old resource.
-pub(super) fn check_progress(pair: &Pair, current: &Resource, notes: &mut Notes) -> Progress {
+pub(super) fn assess_progress(pair: &Pair, current: &Resource, notes: &mut Notes) -> Progress {
     let wanted_name = pair.wanted_name();
     let lost_name = wanted_name.is_some() && current.external_name() != wanted_name;
     if current.uid() != pair.new.uid() || lost_name {

@@ -62,7 +62,7 @@ pub(super) async fn send_patches(
             }
             let requests = batch.iter().map(|queued| send(cluster, queued.patch, mode));
             for (queued, result) in batch.iter().zip(join_all(requests).await) {
-                record(&mut outcome.rows[queued.row], result, mode);
+                record_patch_result(&mut outcome.rows[queued.row], result, mode);
             }
         }
     }
@@ -103,7 +103,7 @@ async fn send(cluster: &Cluster, patch: &Patch, mode: PatchMode) -> Result<(), P
 
 /// Records the result of a patch in its row. After a dry run, the row's state is always left as
 /// pending.
-fn record(row: &mut Row, result: Result<(), PatchError>, mode: PatchMode) {
+fn record_patch_result(row: &mut Row, result: Result<(), PatchError>, mode: PatchMode) {
     match result {
         Ok(()) => {
             if mode == PatchMode::Write {

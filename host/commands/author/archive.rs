@@ -69,7 +69,7 @@ pub(super) fn write(folder: &Path, files: &Files) -> Result<()> {
             .take_while(|ancestor| *ancestor != folder)
             .any(Path::is_symlink);
         ensure!(
-            Path::new(name).components().all(is_plain) && !crosses_symlink,
+            Path::new(name).components().all(is_ordinary_name) && !crosses_symlink,
             "`{name}` must be a plain path, such as `prod/main.tf`"
         );
         write_with_folders(&path, text, link_target)
@@ -79,7 +79,7 @@ pub(super) fn write(folder: &Path, files: &Files) -> Result<()> {
 }
 
 /// Returns whether a path component is an ordinary name, rather than `..`, a root or `.git`.
-fn is_plain(component: Component) -> bool {
+fn is_ordinary_name(component: Component) -> bool {
     matches!(component, Component::Normal(name) if name != ".git")
 }
 

@@ -22,7 +22,7 @@ use similar::TextDiff;
 
 use super::archive::{self, Files};
 use super::flags::FixtureFlags;
-use super::trial::{Revisions, Tested, TrialSetup};
+use super::trial::{Revisions, RulesUnderTest, TrialSetup};
 use super::{laws, snapshot};
 use crate::report::Report;
 use crate::workspace::encoding::decode;
@@ -112,14 +112,14 @@ impl Fixture {
     }
 
     /// Runs the rules on the fixture's files, checks the laws, and compares the result.
-    pub fn run(&self, tested: Tested) -> Result<FixtureResult> {
+    pub fn run(&self, tested: RulesUnderTest) -> Result<FixtureResult> {
         let setup = TrialSetup::new(tested, &self.flags)?;
         let trial = setup.run(self.revisions.clone())?;
-        let broken_laws = laws::find_broken(&trial, &setup)?;
+        let broken_laws = laws::find_violations(&trial, &setup)?;
 
         let actual = match tested {
-            Tested::BuiltIn(_) => snapshot::render_built_in(&trial)?,
-            Tested::ThirdParty(_) => {
+            RulesUnderTest::BuiltIn(_) => snapshot::render_built_in(&trial)?,
+            RulesUnderTest::ThirdParty(_) => {
                 let untrusted_report = setup.without_trust().check(&self.revisions)?;
                 snapshot::render_third_party(&trial, &untrusted_report)?
             }

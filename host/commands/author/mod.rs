@@ -18,4 +18,4 @@ pub use fixture::{Fixture, FixtureResult};
 pub use project::BuiltRule;
 pub(super) use project::{Language, Project};
 pub(super) use scaffold::scaffold;
-pub use trial::Tested;
+pub use trial::RulesUnderTest;

@@ -64,7 +64,7 @@ pub(super) fn render_third_party(trial: &Trial, untrusted: &Report) -> Result<St
         text += "no findings\n";
     }
 
-    text += &without_marks(&trial.change).diff();
+    text += &without_host_marks(&trial.change).diff();
     Ok(trim_line_ends(&trial.repository.without_folder(&text)))
 }
 
@@ -157,7 +157,7 @@ fn patch_safety(report: &Report, fingerprint: &str) -> Option<Safety> {
 /// Removes the comments that mark regraft's blocks in generated files.
 ///
 /// The host adds these marks, so they do not belong in the snapshot of a third-party rule.
-fn without_marks(change: &FileChanges) -> FileChanges {
+fn without_host_marks(change: &FileChanges) -> FileChanges {
     let mut change = change.clone();
     for (file, text) in change.files.iter_mut().chain(&mut change.originals) {
         if file.ends_with(MIGRATIONS_FILE) {

@@ -25,7 +25,7 @@ const BASE_COMMIT: &str = "base";
 
 /// The rules that a fixture tests.
 #[derive(Clone, Copy)]
-pub enum Tested<'a> {
+pub enum RulesUnderTest<'a> {
     /// All the built-in rules, in a sandbox that the fixtures share.
     BuiltIn(&'a Arc<Sandbox>),
     ThirdParty(&'a BuiltRule),
@@ -53,7 +53,7 @@ impl Revisions {
 
 /// The rules and flags of a trial, which can be reused with different files.
 pub(super) struct TrialSetup<'a> {
-    tested: Tested<'a>,
+    tested: RulesUnderTest<'a>,
     flags: &'a FixtureFlags,
     /// Whether to load a third party's rule as with `trust = true`.
     trust: bool,
@@ -78,8 +78,8 @@ pub(super) struct Trial {
 }
 
 impl<'a> TrialSetup<'a> {
-    pub fn new(tested: Tested<'a>, flags: &'a FixtureFlags) -> Result<Self> {
-        if let Tested::ThirdParty(_) = tested
+    pub fn new(tested: RulesUnderTest<'a>, flags: &'a FixtureFlags) -> Result<Self> {
+        if let RulesUnderTest::ThirdParty(_) = tested
             && let Some(word) = flags.check.paths.first()
         {
             let word = word.display();
@@ -104,7 +104,7 @@ impl<'a> TrialSetup<'a> {
     }
 
     pub fn tests_built_in_rules(&self) -> bool {
-        matches!(self.tested, Tested::BuiltIn(_))
+        matches!(self.tested, RulesUnderTest::BuiltIn(_))
     }
 
     /// Returns whether a trial applies this patch. Unsafe patches of built-in rules need
@@ -166,7 +166,7 @@ impl<'a> TrialSetup<'a> {
             .flags
             .override_config(workspace.config()?, &workspace.top)?;
 
-        if let Tested::ThirdParty(rule) = self.tested {
+        if let RulesUnderTest::ThirdParty(rule) = self.tested {
             let mut source = RuleSource::file(&rule.file);
             source.trust = self.trust;
             config.rule.insert(0, source);
@@ -180,7 +180,7 @@ impl<'a> TrialSetup<'a> {
 
     /// Returns the shared sandbox if only built-in rules are needed, or else loads and caches one.
     fn sandbox_for(&self, config: &Config, workspace: &Workspace) -> Result<Arc<Sandbox>> {
-        if let Tested::BuiltIn(shared) = self.tested
+        if let RulesUnderTest::BuiltIn(shared) = self.tested
             && config.rule.is_empty()
         {
             return Ok(shared.clone());
@@ -214,7 +214,7 @@ impl<'a> TrialSetup<'a> {
 
     /// Returns whether the rule ran in the folder of any file, or for the whole repository.
     fn rule_ran(&self, analysis: &Analysis, files: &Files) -> bool {
-        let Tested::ThirdParty(rule) = self.tested else {
+        let RulesUnderTest::ThirdParty(rule) = self.tested else {
             return true;
         };
         let catalog = analysis.catalog();

@@ -7,7 +7,7 @@ use std::path::{Display, Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::{Exit, terminal};
-use crate::commands::author::{self, BuiltRule, Fixture, Language, Project, Tested};
+use crate::commands::author::{self, BuiltRule, Fixture, Language, Project, RulesUnderTest};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Rule {
@@ -91,7 +91,7 @@ fn build_rule(folder: &Path) -> Result<Exit> {
 }
 
 /// The outcome of a fixture that did not fail.
-enum Passed {
+enum FixturePass {
     AsExpected,
     /// The output differed, and `--update` saved it as the new expected output.
     Updated {
@@ -108,8 +108,10 @@ impl Test {
         let mut failed = 0;
         for path in &fixtures {
             match self.run_fixture(path, &rule) {
-                Ok(Passed::AsExpected) => print_status("ok", path, "")?,
-                Ok(Passed::Updated { difference }) => print_status("updated", path, &difference)?,
+                Ok(FixturePass::AsExpected) => print_status("ok", path, "")?,
+                Ok(FixturePass::Updated { difference }) => {
+                    print_status("updated", path, &difference)?
+                }
                 Err(error) => {
                     failed += 1;
                     print_status("FAILED", path, &format!("{error:#}"))?;
@@ -135,22 +137,22 @@ impl Test {
     }
 
     /// Runs one fixture. A failing fixture is returned as an error that describes the failure.
-    fn run_fixture(&self, path: &Path, rule: &BuiltRule) -> Result<Passed> {
+    fn run_fixture(&self, path: &Path, rule: &BuiltRule) -> Result<FixturePass> {
         let fixture = Fixture::read(path)?;
-        let result = fixture.run(Tested::ThirdParty(rule))?;
+        let result = fixture.run(RulesUnderTest::ThirdParty(rule))?;
         if !result.broken_laws.is_empty() {
             bail!(result.broken_laws.join("\n"));
         }
 
         let Some(difference) = result.difference else {
-            return Ok(Passed::AsExpected);
+            return Ok(FixturePass::AsExpected);
         };
         if !self.update {
             bail!("{difference}If the result is right, pass `--update`.");
         }
 
         fixture.write_expected(&result.actual)?;
-        Ok(Passed::Updated { difference })
+        Ok(FixturePass::Updated { difference })
     }
 }
 

@@ -102,7 +102,7 @@ impl Fix {
 /// No files are written, so the exit status comes from `report`, which predates the fix.
 fn print_diff(mut report: Report, fixed: &Fixed, fail_on: Option<FailOn>) -> Result<Exit> {
     terminal::print_bytes(&fixed.change.exact_diff())?;
-    terminal::eprint(&text::left_out(&fixed.checked.report));
+    terminal::eprint(&text::render_left_out(&fixed.checked.report));
 
     // Ignore the upgrades that were blocked before the fix, since `--unsafe` may have included them
     // in the diff. The caller checks for upgrades that are still blocked.
@@ -117,7 +117,8 @@ fn write_and_report(analysis: &Analysis, fixed: Fixed, format: ReportFormat) -> 
     let report = &fixed.checked.report;
     let secrets = analysis.secrets_of(&fixed.checked);
     let applied = mask_patches(fixed.applied, &secrets);
-    let mut summary = text::applied(&applied, fixed.mended, fixed.change.files.keys(), report);
+    let mut summary =
+        text::render_applied(&applied, fixed.mended, fixed.change.files.keys(), report);
     summary += &ignored_file_warnings(&analysis.workspace, &fixed.change);
 
     print_report(&fixed.checked, &secrets, format)?;

@@ -15,7 +15,7 @@ use crate::analysis::Analysis;
 use crate::commands::rollout::rewrite::{self, Retyped, Rewritten};
 use crate::commands::rollout::script;
 use crate::model::{Directory, UnreadFile};
-use crate::report::counted;
+use crate::report::format_count;
 use crate::workspace::json;
 
 #[derive(clap::Subcommand)]
@@ -124,7 +124,7 @@ impl Rewrite {
             text += &format!(
                 "Wrote {output} with {} retyped. \
                  Push it with `state push`; the plan should then be empty.\n",
-                counted(rewritten.retyped.len(), "resource")
+                format_count(rewritten.retyped.len(), "resource")
             );
         }
         Ok(text)

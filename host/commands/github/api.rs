@@ -20,7 +20,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use super::context::WorkflowContext;
-use crate::report::escape::shortened;
+use crate::report::escape::truncate_with_ellipsis;
 
 const MAX_ATTEMPTS: u64 = 3;
 /// The maximum total time that one run may spend waiting for rate limits.
@@ -338,7 +338,7 @@ impl Reply {
 
         let mut message = format!("{request_name} gave {}", self.status.as_u16());
         if !reasons.is_empty() {
-            message += &format!(" ({})", shortened(&reasons.join(": "), 300));
+            message += &format!(" ({})", truncate_with_ellipsis(&reasons.join(": "), 300));
         }
         ApiError { cause, message }
     }

@@ -18,9 +18,9 @@ use super::notices::Notices;
 use super::{commit, short_digest};
 use crate::analysis::{Analysis, Checked};
 use crate::patch::FileChanges;
-use crate::report::escape::{code, shortened};
+use crate::report::escape::{code, truncate_with_ellipsis};
 use crate::report::markdown::{COMMENT_BYTES, patch_summary};
-use crate::report::{Report, counted};
+use crate::report::{Report, format_count};
 
 /// The key of the trailer that ends each of regraft's commit messages:
 ///
@@ -99,18 +99,18 @@ impl Migrations<'_> {
             let proposal = self.build_proposal(&group, branch);
             let roots = code(&describe_roots(&group));
             if proposal.change.files.is_empty() {
-                notices.say(format!("The patches for {roots} change nothing together."));
+                notices.inform(format!("The patches for {roots} change nothing together."));
             } else if let Some(pull) = pull {
                 let result = self.update_pull(&pull, &proposal)?;
-                notices.say(format!("#{} for {roots} {result}.", pull.number));
+                notices.inform(format!("#{} for {roots} {result}.", pull.number));
             } else {
                 match self.open_pull(&proposal)? {
                     OpenResult::Opened { number } => {
                         free_slots -= 1;
-                        notices.say(format!("#{number} for {roots} was opened."));
+                        notices.inform(format!("#{number} for {roots} was opened."));
                     }
                     OpenResult::Skipped { reason } => {
-                        notices.say(format!("No pull request for {roots}: {reason}."));
+                        notices.inform(format!("No pull request for {roots}: {reason}."));
                     }
                 }
             }
@@ -143,7 +143,7 @@ impl Migrations<'_> {
         // Don't suggest closing anything after a crash, since a missing patch may still be needed.
         if !self.masked.crashed() {
             for pull in unmatched_pulls {
-                notices.say(format!(
+                notices.inform(format!(
                     "#{} matches no patch any more. Close it to free its place.",
                     pull.number
                 ));
@@ -151,9 +151,9 @@ impl Migrations<'_> {
         }
 
         if waiting_groups > 0 {
-            notices.say(format!(
+            notices.inform(format!(
                 "{} must wait, since `max-pull-requests` is {}.",
-                counted(waiting_groups, "more group"),
+                format_count(waiting_groups, "more group"),
                 self.max_pull_requests
             ));
         }
@@ -353,11 +353,11 @@ fn describe_roots(group: &Group) -> String {
     // cannot escape them with code spans.
     let first = match group.first_root() {
         "." => "the top directory".to_owned(),
-        root => shortened(&root.replace(may_be_markup, "_"), 150),
+        root => truncate_with_ellipsis(&root.replace(may_be_markup, "_"), 150),
     };
     match group.roots.len() {
         0 | 1 => first,
-        count => format!("{first} and {}", counted(count - 1, "more root")),
+        count => format!("{first} and {}", format_count(count - 1, "more root")),
     }
 }
 

@@ -19,8 +19,8 @@ pub(super) struct Notices {
 
 impl Notices {
     /// Logs a line of Markdown, and keeps it for the scorecard.
-    pub fn say(&mut self, markdown: String) {
-        runner::say(&markdown);
+    pub fn inform(&mut self, markdown: String) {
+        runner::log_info(&markdown);
         self.lines.push(markdown);
     }
 

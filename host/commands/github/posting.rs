@@ -14,7 +14,7 @@ use super::notices::{Notices, describe_failure};
 use super::{commit, review, runner};
 use crate::patch::FileChanges;
 use crate::report::markdown::{self, Frame};
-use crate::report::{Patch, Report, counted};
+use crate::report::{Patch, Report, format_count};
 
 const COMMIT_MESSAGE: &str = "Apply regraft's patch\n\n\
     The scorecard on the pull request says what each plan should show.";
@@ -62,7 +62,7 @@ impl Posting<'_> {
             Ok(head) if head == self.pull.head.sha || Some(&head) == pushed_commit.as_ref() => {}
             Ok(_) => {
                 let notice = "The pull request has a newer commit, so nothing was posted.";
-                notices.say(notice.to_owned());
+                notices.inform(notice.to_owned());
                 return;
             }
             Err(error) if error.cause == Cause::RateLimited => {
@@ -94,7 +94,7 @@ impl Posting<'_> {
     ) -> Option<ObjectId> {
         match self.push(&push.change) {
             Ok(commit) => {
-                notices.say(format!(
+                notices.inform(format!(
                     "The patch was pushed as {commit}. \
                      The findings below are those of the commit before it."
                 ));
@@ -156,7 +156,7 @@ impl Posting<'_> {
         if let Some(existing) = comment.find()? {
             return comment.update(&existing, &scorecard);
         }
-        if !markdown::has_news(self.masked) && notices.lines.is_empty() {
+        if !markdown::has_anything_to_report(self.masked) && notices.lines.is_empty() {
             return Ok(());
         }
 
@@ -175,7 +175,9 @@ impl Posting<'_> {
     fn post_review(&self, notices: &mut Notices) {
         match review::publish(self) {
             Ok(0) => {}
-            Ok(count) => runner::say(&format!("Added {}.", counted(count, "review comment"))),
+            Ok(count) => {
+                runner::log_info(&format!("Added {}.", format_count(count, "review comment")))
+            }
             Err(error) => notices.warn(&describe_failure(
                 "The review comments are not up to date",
                 &error.into(),

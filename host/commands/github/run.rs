@@ -14,7 +14,7 @@ use super::migrations::Migrations;
 use super::notices::{Notices, describe_failure};
 use super::posting::{Posting, Push};
 use super::revisions::{NamedBases, Revisions};
-use super::touched::Touched;
+use super::touched::TouchedDirectories;
 use super::{Mode, Request, outputs, runner, setup};
 use crate::analysis::{Analysis, Checked};
 use crate::commands::mask_patches;
@@ -22,7 +22,7 @@ use crate::commands::rollout::verify;
 use crate::patch::Journal;
 use crate::report::markdown::{self, Frame, SUMMARY_BYTES};
 use crate::report::secrets::Secrets;
-use crate::report::{Report, counted};
+use crate::report::{Report, format_count};
 use crate::workspace::{FailOn, Workspace, git};
 
 /// The report and the failure threshold, which together determine the exit status.
@@ -57,7 +57,7 @@ pub(crate) fn run(request: &Request) -> Result<RunResult> {
     let revisions = find_revisions(&checkout, &workspace, request)?;
     let analysis = setup::open_analysis(&checkout, workspace, &revisions, &request.flags)?;
     let secrets = runner::mask_in_log(analysis.secrets());
-    let checked = check_code_and_plans(&analysis, request)?;
+    let checked = analyze_and_verify_plans(&analysis, request)?;
 
     let publisher = Publisher {
         request,
@@ -108,7 +108,7 @@ fn find_revisions(
 }
 
 /// Runs the analysis, and adds a verdict for each plan that the user asked to verify.
-fn check_code_and_plans(analysis: &Analysis, request: &Request) -> Result<Checked> {
+fn analyze_and_verify_plans(analysis: &Analysis, request: &Request) -> Result<Checked> {
     let mut checked = analysis.check();
 
     let mut verdicts = Vec::new();
@@ -160,7 +160,7 @@ impl Publisher<'_> {
         } else if let Some(branch) = migration_base {
             migration_result = self.open_migration_pulls(branch, &mut notices);
         } else if self.request.mode == Mode::Commit {
-            notices.say("Nothing was pushed, since this run has no pull request.".to_owned());
+            notices.inform("Nothing was pushed, since this run has no pull request.".to_owned());
         }
 
         // Write the summary before returning any error, since it is useful even if the pull
@@ -177,7 +177,8 @@ impl Publisher<'_> {
     }
 
     fn write_outputs(&self) -> Result<()> {
-        let change = self.analysis.fix(self.checked, false).change;
+        let allow_unsafe = false;
+        let change = self.analysis.fix(self.checked, allow_unsafe).change;
         outputs::write(
             &self.checked.report.with_masked_prose(self.secrets),
             &self.masked,
@@ -218,17 +219,17 @@ impl Publisher<'_> {
     fn prepare_push(&self, notices: &mut Notices) -> Option<Push> {
         let report = &self.checked.report;
         let changed_files = self.changed_files();
-        let touched = Touched::new(report, &changed_files);
+        let touched = TouchedDirectories::new(report, &changed_files);
 
         let blocked_count = report
             .patches
             .iter()
-            .filter(|patch| touched.blocks(patch))
+            .filter(|patch| touched.is_blocked_by_untouched_root(patch))
             .count();
         if blocked_count > 0 {
-            notices.say(format!(
+            notices.inform(format!(
                 "Not pushed: {} that would also change roots which this pull request leaves alone.",
-                counted(blocked_count, "patch")
+                format_count(blocked_count, "patch")
             ));
         }
 
@@ -291,7 +292,7 @@ impl Publisher<'_> {
             ..frame
         };
         runner::write_summary(&markdown::render_in(&self.masked, &frame))?;
-        runner::say(&markdown::headline(&self.masked));
+        runner::log_info(&markdown::headline(&self.masked));
         Ok(())
     }
 }

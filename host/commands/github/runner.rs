@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 use anyhow::{Context as _, Result};
 
 use super::context::env_var;
-use crate::report::escape::{log_line, shortened};
+use crate::report::escape::{log_line, truncate_with_ellipsis};
 use crate::report::secrets::Secrets;
 use crate::report::{Finding, Report, Severity};
 
@@ -73,7 +73,7 @@ pub(super) fn annotate_run(level: Severity, message: &str) {
     annotate(level, "title=regraft", &mask_secrets(message));
 }
 
-/// Annotates the findings that [`Report::counts`] selects, up to the runner's limit per level.
+/// Annotates the findings that can fail the run, up to the runner's limit per level.
 ///
 /// `used_warnings` is the number of warning annotations that the run has already emitted.
 pub(super) fn annotate_findings(report: &Report, used_warnings: usize) {
@@ -86,7 +86,7 @@ pub(super) fn annotate_findings(report: &Report, used_warnings: usize) {
         let findings = report
             .findings
             .iter()
-            .filter(|finding| report.counts(finding) && finding.severity == level);
+            .filter(|finding| report.can_fail_run(finding) && finding.severity == level);
         for finding in findings.take(free_slots) {
             annotate_finding(finding);
         }
@@ -114,7 +114,7 @@ fn annotate(level: Severity, properties: &str, message: &str) {
         Severity::Note => "notice",
         _ => level.name(),
     };
-    let message = escape_data(&shortened(message, MAX_MESSAGE_LENGTH));
+    let message = escape_data(&truncate_with_ellipsis(message, MAX_MESSAGE_LENGTH));
     print_raw(&format!("::{command} {properties}::{message}"));
 }
 
@@ -137,25 +137,25 @@ pub(super) fn log_report(report: &Report) {
     log_findings(report);
     for verdict in &report.verdicts {
         for violation in &verdict.violations {
-            say(&format!(
+            log_info(&format!(
                 "error in {}: {} {}",
                 verdict.plan, violation.address, violation.message
             ));
         }
     }
     for gap in &report.not_inspected {
-        say(&format!("not inspected: {}: {}", gap.path, gap.reason));
+        log_info(&format!("not inspected: {}: {}", gap.path, gap.reason));
     }
     for silenced in &report.silenced {
-        say(&format!(
+        log_info(&format!(
             "silenced by this change: {} line {}: {}",
             silenced.path,
             silenced.line,
-            silenced.sentence()
+            silenced.describe()
         ));
     }
     if let Some(note) = &report.base_note {
-        say(note);
+        log_info(note);
     }
 
     print_raw(&format!("::{token}::"));
@@ -169,7 +169,7 @@ fn log_findings(report: &Report) {
     for finding in findings {
         let is_new = finding.new && report.base.is_some();
         let prefix = if is_new { "new " } else { "" };
-        say(&format!(
+        log_info(&format!(
             "{prefix}{} [{}] {} line {}: {}",
             finding.severity.name(),
             finding.rule,
@@ -181,7 +181,7 @@ fn log_findings(report: &Report) {
 }
 
 /// Prints `text` as one log line, escaped so that the runner cannot interpret it as a command.
-pub(super) fn say(text: &str) {
+pub(super) fn log_info(text: &str) {
     print_raw(&log_line(text));
 }
 

@@ -11,13 +11,13 @@ use crate::report::{Patch, Report, RowKind, Safety};
 use crate::workspace::path;
 
 /// The directories that a pull request touches, before regraft pushes anything.
-pub(super) struct Touched<'a> {
+pub(super) struct TouchedDirectories<'a> {
     directories: HashSet<&'a str>,
     /// The kind of every directory in the scorecard, touched or not.
     kinds: HashMap<&'a str, RowKind>,
 }
 
-impl<'a> Touched<'a> {
+impl<'a> TouchedDirectories<'a> {
     /// Collects the directories that the report's scorecard marks as touched, and those that
     /// contain a recognized file from `changed_files`.
     ///
@@ -51,7 +51,7 @@ impl<'a> Touched<'a> {
     }
 
     /// Returns whether a patch affects a touched root but is blocked by an untouched one.
-    pub fn blocks(&self, patch: &Patch) -> bool {
+    pub fn is_blocked_by_untouched_root(&self, patch: &Patch) -> bool {
         patch.safety != Safety::Unsafe
             && !self.may_push(patch)
             && patch.roots.iter().any(|root| self.contains(root))

@@ -4,7 +4,7 @@
 //! blocks. A migration counts as applied if the state contains none of the old addresses in those
 //! blocks, and contains the new addresses with the expected ids.
 
-use super::authorship::OwnBlocks;
+use super::authorship::GeneratedBlocks;
 use crate::lift::InstanceIds;
 use crate::model::{Address, CallPath, Directory, State, StateInstance};
 use crate::rules::View;
@@ -15,15 +15,15 @@ use crate::syntax::print;
 /// Returns the first evidence as part of an error message, or `None` if the migration is applied.
 pub(super) fn find_sign_of_unapplied(
     view: &View,
-    own_blocks: &OwnBlocks,
+    generated_blocks: &GeneratedBlocks,
     root: &Directory,
     state: &State,
 ) -> Option<String> {
-    let migration = MigrationAddresses::read(view, own_blocks, root, state);
+    let migration = MigrationAddresses::read(view, generated_blocks, root, state);
     if let Some(address) = find_old_address(view, root, state, &migration.old) {
         return Some(format!("it still holds `{address}`"));
     }
-    check_new_addresses(view, root, state, &migration.new)
+    find_new_address_mismatch(view, root, state, &migration.new)
 }
 
 /// The addresses in the blocks that regraft generated, relative to the root module.
@@ -37,13 +37,18 @@ struct MigrationAddresses {
 
 impl MigrationAddresses {
     /// Collects the addresses from regraft's blocks in `root` and in every module that it calls.
-    fn read(view: &View, own_blocks: &OwnBlocks, root: &Directory, state: &State) -> Self {
+    fn read(
+        view: &View,
+        generated_blocks: &GeneratedBlocks,
+        root: &Directory,
+        state: &State,
+    ) -> Self {
         let mut migration = Self::default();
         for path in view.model.paths_from(root) {
             let blocks = path.end().module.refactoring();
 
             for moved in blocks.moves.iter().chain(&blocks.stubs) {
-                if !own_blocks.contains(&moved.place) {
+                if !generated_blocks.contains(&moved.place) {
                     continue;
                 }
                 // In a move such as `a.b` to `a.b[0]`, `from` also matches the moved instance. In
@@ -61,7 +66,7 @@ impl MigrationAddresses {
             }
 
             for removal in &blocks.removals {
-                if !own_blocks.contains(&removal.place) {
+                if !generated_blocks.contains(&removal.place) {
                     continue;
                 }
                 // The matching `import` block may be the user's, so find the new address in the
@@ -72,7 +77,7 @@ impl MigrationAddresses {
             }
 
             for import in &blocks.imports {
-                if own_blocks.contains(&import.place) {
+                if generated_blocks.contains(&import.place) {
                     migration.new.push(import.to.clone());
                 }
             }
@@ -131,7 +136,7 @@ fn find_old_address(
 
 /// Checks that the state contains the new addresses, with the ids derived from the code. Returns a
 /// description of the first mismatch.
-fn check_new_addresses(
+fn find_new_address_mismatch(
     view: &View,
     root: &Directory,
     state: &State,
@@ -150,7 +155,7 @@ fn check_new_addresses(
         }
 
         if let Some(in_code) = &mut in_code
-            && let Some(sign) = check_ids(in_code, state.instances(address))
+            && let Some(sign) = find_id_mismatch(in_code, state.instances(address))
         {
             return Some(sign);
         }
@@ -170,7 +175,7 @@ fn check_new_addresses(
 }
 
 /// Describes the first instance whose id in the state contradicts the id derived from the code.
-fn check_ids(in_code: &mut InstanceIds, in_state: &[StateInstance]) -> Option<String> {
+fn find_id_mismatch(in_code: &mut InstanceIds, in_state: &[StateInstance]) -> Option<String> {
     for StateInstance { address, id } in in_state {
         if let Some(id) = id
             && let Some(derived) = in_code.find_contradicting_id(address, id)

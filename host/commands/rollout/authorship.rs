@@ -17,11 +17,11 @@ use crate::syntax::{Span, comments};
 use crate::workspace::git;
 
 /// The blocks that regraft wrote.
-pub(super) struct OwnBlocks {
+pub(super) struct GeneratedBlocks {
     by_file: HashMap<String, Vec<Span>>,
 }
 
-impl OwnBlocks {
+impl GeneratedBlocks {
     /// Finds regraft's blocks in every generated file of the repository at `repository`.
     pub fn find(view: &View, repository: &Path) -> Self {
         let mut by_file = HashMap::new();
@@ -48,7 +48,7 @@ impl OwnBlocks {
                     blocks: &blocks[..first_marked.unwrap_or(blocks.len())],
                     first_version: OnceCell::new(),
                 };
-                own_spans.extend(unmarked_blocks.find_own());
+                own_spans.extend(unmarked_blocks.find_generated());
             }
 
             by_file.insert(source.path.clone(), own_spans);
@@ -88,15 +88,15 @@ struct UnmarkedBlocks<'a> {
 
 impl UnmarkedBlocks<'_> {
     /// Returns the spans of the unmarked blocks that are attributed to regraft.
-    fn find_own(&self) -> Vec<Span> {
+    fn find_generated(&self) -> Vec<Span> {
         let is_certain: Vec<bool> = (0..self.blocks.len())
-            .map(|index| self.is_certainly_own(index))
+            .map(|index| self.is_certainly_generated(index))
             .collect();
 
         let mut own_spans = Vec::new();
         for (index, block) in self.blocks.iter().enumerate() {
-            let precedes_own_block = is_certain[index..].contains(&true);
-            if self.is_own_move(index, precedes_own_block) || is_certain[index] {
+            let precedes_generated_block = is_certain[index..].contains(&true);
+            if self.is_generated_move(index, precedes_generated_block) || is_certain[index] {
                 own_spans.push(block.item.block.span);
             }
         }
@@ -107,14 +107,14 @@ impl UnmarkedBlocks<'_> {
     ///
     /// Such a block looks the same regardless of its author, so this relies on position and
     /// history: users add their blocks at the end of the file, and after its first commit.
-    fn is_own_move(&self, index: usize, precedes_own_block: bool) -> bool {
+    fn is_generated_move(&self, index: usize, precedes_generated_block: bool) -> bool {
         let block = &self.blocks[index];
         if !is_bare_move(block) {
             return false;
         }
 
         let follows_only_moves = self.blocks[..index].iter().all(is_bare_move);
-        if !follows_only_moves && !precedes_own_block {
+        if !follows_only_moves && !precedes_generated_block {
             return false;
         }
 
@@ -128,7 +128,7 @@ impl UnmarkedBlocks<'_> {
     }
 
     /// Returns whether a block has a form that only regraft writes.
-    fn is_certainly_own(&self, index: usize) -> bool {
+    fn is_certainly_generated(&self, index: usize) -> bool {
         let block = &self.blocks[index];
         let item = block.item;
         match item.block.kind.as_str() {

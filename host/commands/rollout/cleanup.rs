@@ -10,9 +10,9 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 
 use super::applied::find_sign_of_unapplied;
-use super::authorship::OwnBlocks;
+use super::authorship::GeneratedBlocks;
 use super::releases::find_units_behind;
-use super::{NOT_CHECKED_OUT, is_left_out};
+use super::{NOT_CHECKED_OUT, is_partly_checked_out};
 use crate::model::{Address, CallPath, Directory, DirectoryKind, MIGRATIONS_FILE, Model, State};
 use crate::patch::{self, EditSet, FileChanges, Objection};
 use crate::rules::Run;
@@ -36,7 +36,7 @@ pub(crate) fn plan(run: &Run, workspace: &Workspace, applied: bool) -> Result<Cl
         run,
         model: &run.view.model,
         workspace,
-        own_blocks: OwnBlocks::find(&run.view, &workspace.top),
+        generated_blocks: GeneratedBlocks::find(&run.view, &workspace.top),
         applied,
     };
     let mut cleanup = Cleanup::default();
@@ -69,7 +69,7 @@ struct CleanupPlanner<'a> {
     run: &'a Run,
     model: &'a Model,
     workspace: &'a Workspace,
-    own_blocks: OwnBlocks,
+    generated_blocks: GeneratedBlocks,
     /// Whether the user passed `--applied`.
     applied: bool,
 }
@@ -140,7 +140,7 @@ impl<'a> CleanupPlanner<'a> {
         let states = self.supplied_states(root);
         for state in states {
             if let Some(sign) =
-                find_sign_of_unapplied(&self.run.view, &self.own_blocks, root, state)
+                find_sign_of_unapplied(&self.run.view, &self.generated_blocks, root, state)
             {
                 return Some(format!(
                     "{} does not show the migration: {sign}. Apply it first.",
@@ -149,7 +149,7 @@ impl<'a> CleanupPlanner<'a> {
             }
         }
 
-        if is_left_out(self.model, root) {
+        if is_partly_checked_out(self.model, root) {
             return Some(format!("{NOT_CHECKED_OUT}."));
         }
 
@@ -239,7 +239,7 @@ impl<'a> CleanupPlanner<'a> {
             return CleanupDecision::Skip;
         }
 
-        if directory.kind != DirectoryKind::Root && is_left_out(self.model, directory) {
+        if directory.kind != DirectoryKind::Root && is_partly_checked_out(self.model, directory) {
             return CleanupDecision::Keep(format!("{NOT_CHECKED_OUT}."));
         }
 
@@ -291,9 +291,9 @@ impl<'a> CleanupPlanner<'a> {
         let Some(generated) = module.module.migrations_file() else {
             return false;
         };
-        generated
-            .blocks()
-            .all(|item| item.block.kind == "removed" || !self.own_blocks.contains(&item.place()))
+        generated.blocks().all(|item| {
+            item.block.kind == "removed" || !self.generated_blocks.contains(&item.place())
+        })
     }
 
     /// Returns whether `address`, resolved from `root`, is in `module` or in a module called
@@ -314,11 +314,11 @@ impl<'a> CleanupPlanner<'a> {
     fn remove_scaffolding(&self, directories: &BTreeSet<&str>) -> Result<FileChanges> {
         let mut edit_sets = Vec::new();
         for &directory in directories {
-            let own_blocks = match self.model.get(directory) {
-                Some(directory) => self.own_blocks.in_directory(directory),
+            let generated_blocks = match self.model.get(directory) {
+                Some(directory) => self.generated_blocks.in_directory(directory),
                 None => &[],
             };
-            match patch::remove_scaffolding(self.run, directory, own_blocks) {
+            match patch::remove_scaffolding(self.run, directory, generated_blocks) {
                 Ok(Some(edit_set)) => edit_sets.push(edit_set),
                 Ok(None) => {}
                 Err(refusal) => bail!(

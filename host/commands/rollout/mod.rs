@@ -43,7 +43,7 @@ fn find_stubs<'m>(model: &'m Model, root: &'m Directory) -> Vec<Stub<'m>> {
 }
 
 /// Returns whether any of the directory's code files is missing from a sparse checkout.
-fn is_left_out(model: &Model, directory: &Directory) -> bool {
+fn is_partly_checked_out(model: &Model, directory: &Directory) -> bool {
     directory
         .module
         .code()

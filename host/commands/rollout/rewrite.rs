@@ -63,7 +63,7 @@ pub fn rewrite(
     let state_addresses: HashSet<String> = rewriter
         .addresses
         .iter()
-        .map(|address| keyless(address))
+        .map(|address| without_instance_keys(address))
         .collect();
     ensure_no_pending_move(model, root, &stubs, &state_addresses)?;
 
@@ -197,7 +197,7 @@ impl<'a> Rewriter<'a> {
     /// Changes a resource's type and schema version, if it has a stub.
     fn retype(&mut self, resource: &RawResource<'a>) -> Result<()> {
         let old_address = resource.address();
-        let Some(&new_type) = self.new_types.get(&keyless(&old_address)) else {
+        let Some(&new_type) = self.new_types.get(&without_instance_keys(&old_address)) else {
             return Ok(());
         };
 
@@ -311,7 +311,7 @@ fn find_unmatched_stubs(stubs: &[Stub], state_addresses: &HashSet<String>) -> Ve
 }
 
 /// Strips the instance keys from an address. Returns an empty string if it does not parse.
-fn keyless(address: &str) -> String {
+fn without_instance_keys(address: &str) -> String {
     match Address::parse(address) {
         Some(address) => address.keyless(),
         None => String::new(),

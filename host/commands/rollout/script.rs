@@ -14,7 +14,7 @@ use std::collections::HashSet;
 use anyhow::{Result, bail, ensure};
 
 use super::releases::find_units_behind;
-use super::{NOT_CHECKED_OUT, find_stubs, is_left_out};
+use super::{NOT_CHECKED_OUT, find_stubs, is_partly_checked_out};
 use crate::model::{Copies, Directory, DirectoryKind, Engine, Model, Unit};
 use crate::workspace::{UnreadPath, Workspace};
 
@@ -90,7 +90,10 @@ impl ScriptBuilder {
             }
         }
 
-        if directories.iter().any(|called| is_left_out(model, called)) {
+        if directories
+            .iter()
+            .any(|called| is_partly_checked_out(model, called))
+        {
             self.leave_out(root.display_name(), NOT_CHECKED_OUT);
         } else if !root.units.is_empty() {
             self.add_units(model, workspace, root);

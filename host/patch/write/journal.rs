@@ -16,7 +16,7 @@ use super::FileChanges;
 use super::change::RawContents;
 use super::disk::{commit_staged, discard_staged, staging_path, stays_inside};
 use super::files::{has_new_content, has_old_content, replace_files};
-use crate::report::counted;
+use crate::report::format_count;
 
 const JOURNAL_FILE: &str = ".regraft-journal.json";
 const FORMAT_VERSION: u32 = 2;
@@ -102,7 +102,7 @@ impl<'t> Journal<'t> {
             return Ok(Some(message.to_owned()));
         }
 
-        let count = counted(unwritten_paths.len(), "file");
+        let count = format_count(unwritten_paths.len(), "file");
         if let Err(partial) = replace_files(&changes, self.top, unwritten_paths) {
             return Err(partial.error.context(
                 "An earlier run was interrupted while it wrote files, and cannot be completed yet",

@@ -7,7 +7,7 @@
 //! ```
 
 use super::scope::ChangeScope;
-use crate::report::{FixStatus, Severity, counted};
+use crate::report::{FixStatus, Severity, format_count};
 
 /// Renders the headline. Silenced findings are always mentioned, whether the check passes or fails.
 pub(super) fn render(scope: &ChangeScope) -> String {
@@ -36,7 +36,7 @@ fn describe_failure(scope: &ChangeScope) -> Option<String> {
 
     let failures = scope.failures().len();
     if failures > 0 {
-        let errors = counted(failures, error_noun(scope));
+        let errors = format_count(failures, error_noun(scope));
         let mut text = format!("{errors} would fail or destroy something");
         if scope.findings.len() > failures {
             text += &format!("; {}", describe_remaining_work(scope));
@@ -47,12 +47,12 @@ fn describe_failure(scope: &ChangeScope) -> Option<String> {
     let unsound_plans = report
         .verdicts
         .iter()
-        .filter(|verdict| !verdict.is_sound())
+        .filter(|verdict| !verdict.has_passed())
         .count();
     if unsound_plans > 0 {
         return Some(format!(
             "{} must not be applied",
-            counted(unsound_plans, "plan")
+            format_count(unsound_plans, "plan")
         ));
     }
 
@@ -63,7 +63,7 @@ fn describe_failure(scope: &ChangeScope) -> Option<String> {
     if scope
         .findings
         .iter()
-        .any(|finding| report.counts(finding) && report.is_held_upgrade(finding))
+        .any(|finding| report.can_fail_run(finding) && report.is_held_upgrade(finding))
     {
         let work = describe_remaining_work(scope);
         return Some(format!("the upgrade is held; {work}"));
@@ -123,10 +123,10 @@ fn describe_remaining_work(scope: &ChangeScope) -> String {
         }
     }
 
-    let findings = counted(remaining, "finding");
+    let findings = format_count(remaining, "finding");
     let mut text = format!("{findings} to migrate, {fixable} with a patch");
     if !scope.not_inspected.is_empty() {
-        let places = counted(scope.not_inspected.len(), "place");
+        let places = format_count(scope.not_inspected.len(), "place");
         text += &format!("; {places} not inspected");
     }
     text

@@ -19,7 +19,7 @@ mod table;
 mod tests;
 
 use super::escape::{code, prose};
-use super::{Patch, Report, Silenced, counted};
+use super::{Patch, Report, Silenced, format_count};
 pub use command::fix_command;
 pub use patches::patch_summary;
 use scope::ChangeScope;
@@ -95,8 +95,8 @@ pub fn headline(report: &Report) -> String {
 
 /// Returns whether the change has a finding, resolves or silences one, or was not inspected in
 /// full.
-pub fn has_news(report: &Report) -> bool {
-    ChangeScope::new(report).has_news()
+pub fn has_anything_to_report(report: &Report) -> bool {
+    ChangeScope::new(report).has_anything_to_report()
 }
 
 fn header(scope: &ChangeScope, frame: &Frame) -> String {
@@ -124,7 +124,7 @@ fn silenced_section(report: &Report, room: usize) -> String {
 
 fn describe_silenced(silenced: &Silenced) -> String {
     let place = code(&format!("{}:{}", silenced.path, silenced.line));
-    format!("{place}: {}", prose(&silenced.sentence()))
+    format!("{place}: {}", prose(&silenced.describe()))
 }
 
 /// Renders the table and the category sections in at most `room` bytes.
@@ -169,7 +169,7 @@ fn footer(scope: &ChangeScope, frame: &Frame) -> String {
 
     let elsewhere = report.findings.len() - scope.findings.len();
     if elsewhere > 0 {
-        let more = counted(elsewhere, "more finding");
+        let more = format_count(elsewhere, "more finding");
         sentences.push(format!("Code that this change leaves alone has {more}."));
     }
 

@@ -6,7 +6,7 @@
 
 use super::{bullet_list, fix_command};
 use crate::report::escape::{code, fenced, prose};
-use crate::report::{Patch, Plan, Report, Safety, counted};
+use crate::report::{Patch, Plan, Report, Safety, format_count};
 
 /// The maximum number of equal shares into which the size budget for pushed patches is divided.
 const MAX_PUSHED_SHARES: usize = 20;
@@ -24,7 +24,7 @@ pub(super) fn render_pushed(patches: &[Patch], room: usize) -> String {
     for (index, patch) in patches.iter().enumerate() {
         let share = room / patches.len().min(MAX_PUSHED_SHARES);
         let Some(description) = fit_pushed(patch, share, room - text.len()) else {
-            let rest = counted(patches.len() - index, "more patch");
+            let rest = format_count(patches.len() - index, "more patch");
             text += &format!("**… and {rest} pushed.**\n\n");
             break;
         };
@@ -53,9 +53,13 @@ fn fit_pushed(patch: &Patch, share: usize, room_left: usize) -> Option<String> {
 
 fn describe_patch(title: &str, patch: &Patch, limit: usize) -> String {
     let place = match &patch.roots[..] {
-        [] => counted(patch.files.len(), "file"),
+        [] => format_count(patch.files.len(), "file"),
         [root] => code(root),
-        [root, others @ ..] => format!("{} and {}", code(root), counted(others.len(), "more root")),
+        [root, others @ ..] => format!(
+            "{} and {}",
+            code(root),
+            format_count(others.len(), "more root")
+        ),
     };
     let rule = code(&patch.rule);
     let safety = describe_safety(patch);

@@ -14,7 +14,7 @@ pub(super) fn render(report: &Report, room: usize) -> String {
     }
 
     let mut verdicts: Vec<&Verdict> = report.verdicts.iter().collect();
-    verdicts.sort_by_key(|verdict| verdict.is_sound());
+    verdicts.sort_by_key(|verdict| verdict.has_passed());
 
     longest_that_fits(room, |limit| list_verdicts(&verdicts, limit))
 }
@@ -26,7 +26,7 @@ fn list_verdicts(verdicts: &[&Verdict], limit: usize) -> String {
 
 /// Describes a verdict in one line, with up to `limit` violations in a nested list.
 fn describe_verdict(verdict: &Verdict, limit: usize) -> String {
-    let icon = if verdict.is_sound() { "✅" } else { "❌" };
+    let icon = if verdict.has_passed() { "✅" } else { "❌" };
     let mut text = format!("{icon} {}: {}", code(&verdict.plan), verdict.summary());
 
     let violations = bullet_list(&verdict.violations, limit, describe_violation);

@@ -35,7 +35,7 @@ impl<'a> ChangeScope<'a> {
     }
 
     /// Returns whether the scorecard has anything to say about the change.
-    pub fn has_news(&self) -> bool {
+    pub fn has_anything_to_report(&self) -> bool {
         !self.report.verdicts.is_empty()
             || !self.findings.is_empty()
             || !self.not_inspected.is_empty()
@@ -55,7 +55,7 @@ impl<'a> ChangeScope<'a> {
 
     /// Returns whether a finding is an error that fails the run.
     pub fn is_failure(&self, finding: &Finding) -> bool {
-        self.report.counts(finding) && finding.severity == Severity::Error
+        self.report.can_fail_run(finding) && finding.severity == Severity::Error
     }
 
     /// Returns whether any row in scope counts something that was not inspected.
@@ -120,7 +120,7 @@ fn rows_in_scope(report: &Report) -> Vec<&Row> {
 fn findings_in_scope<'a>(report: &'a Report, row_paths: &HashSet<&str>) -> Vec<&'a Finding> {
     let mut findings = Vec::new();
     for finding in &report.findings {
-        if report.counts(finding)
+        if report.can_fail_run(finding)
             || finding
                 .rows
                 .iter()

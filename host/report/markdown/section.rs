@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::scope::ChangeScope;
 use super::{bullet_list, command, patch_summary};
 use crate::report::escape::{code, fenced, html_code, prose};
-use crate::report::{Finding, FixStatus, NotInspected, Patch, Report, Severity, counted};
+use crate::report::{Finding, FixStatus, NotInspected, Patch, Report, Severity, format_count};
 
 /// The diffs of a category start collapsed if together they have more lines than this.
 const OPEN_DIFF_LINES: usize = 30;
@@ -141,12 +141,12 @@ impl SectionRenderer<'_> {
         let blocked = category.with_status(FixStatus::Blocked);
         let manual = category.with_status(FixStatus::Manual);
 
-        let mut body = self.patches(&fixable);
+        let mut body = self.render_patches(&fixable);
         if !blocked.is_empty() {
-            body += &format!("\n#### Blocked\n\n{}", self.finding_list(&blocked));
+            body += &format!("\n#### Blocked\n\n{}", self.render_finding_list(&blocked));
         }
         if !manual.is_empty() {
-            body += &format!("\n#### Manual\n\n{}", self.finding_list(&manual));
+            body += &format!("\n#### Manual\n\n{}", self.render_finding_list(&manual));
         }
 
         let fails = category
@@ -165,7 +165,7 @@ impl SectionRenderer<'_> {
     }
 
     /// Renders the patches of these findings, each with the findings that it fixes and its diff.
-    fn patches(&mut self, fixable: &[&Finding]) -> String {
+    fn render_patches(&mut self, fixable: &[&Finding]) -> String {
         let groups = group_by_patch(self.report, fixable);
         let mut diff_lines = groups.iter().flat_map(|group| group.patch.diff.lines());
         // Expand the diffs only if they are short. `nth` avoids counting every line of a long diff.
@@ -176,14 +176,14 @@ impl SectionRenderer<'_> {
 
         let mut text = String::new();
         for PatchFindings { patch, findings } in groups.iter().take(most_patches) {
-            let summary = format!("Fixes {}", counted(findings.len(), "finding"));
+            let summary = format!("Fixes {}", format_count(findings.len(), "finding"));
             text += &patch_summary(self.report, patch, self.limit);
-            text += &details(Fold::Closed, &summary, &self.finding_list(findings));
-            text += &self.diff(patch, diff_fold);
+            text += &details(Fold::Closed, &summary, &self.render_finding_list(findings));
+            text += &self.render_diff(patch, diff_fold);
         }
 
         if groups.len() > most_patches {
-            let rest = counted(groups.len() - most_patches, "more patch");
+            let rest = format_count(groups.len() - most_patches, "more patch");
             text += &format!("**… and {rest}.** To apply them all:\n\n");
             text += &fenced("sh", &command::fix_all_command(self.report));
         }
@@ -192,8 +192,8 @@ impl SectionRenderer<'_> {
 
     /// Renders a patch's diff if it fits in the remaining budget, and otherwise a hint on how to
     /// see it.
-    fn diff(&mut self, patch: &Patch, fold: Fold) -> String {
-        let files = counted(patch.files.len(), "file");
+    fn render_diff(&mut self, patch: &Patch, fold: Fold) -> String {
+        let files = format_count(patch.files.len(), "file");
         let summary = format!("Diff of {files}");
         let text = details(fold, &summary, &fenced("diff", &patch.diff));
 
@@ -206,11 +206,13 @@ impl SectionRenderer<'_> {
         text
     }
 
-    fn finding_list(&self, findings: &[&Finding]) -> String {
-        bullet_list(findings, self.limit, |finding| self.finding_item(finding))
+    fn render_finding_list(&self, findings: &[&Finding]) -> String {
+        bullet_list(findings, self.limit, |finding| {
+            self.render_finding_item(finding)
+        })
     }
 
-    fn finding_item(&self, finding: &Finding) -> String {
+    fn render_finding_item(&self, finding: &Finding) -> String {
         let severity = finding.severity.name();
         let description = describe_finding(finding);
 

@@ -81,19 +81,22 @@ struct Table {
 
 impl Table {
     fn render(&self, lines: &[TableLine], limit: usize) -> String {
-        let mut text = self.header();
+        let mut text = self.render_header();
 
         let (visible_lines, rest) = lines.split_at(limit.min(lines.len()));
         for line in visible_lines {
-            text += &self.line(&label_cells(line), line.category);
+            text += &self.render_line(&label_cells(line), line.category);
         }
         if !rest.is_empty() {
-            text += &self.line(&format!("… and {} more | |", rest.len()), &sum(rest));
+            text += &self.render_line(
+                &format!("… and {} more | |", rest.len()),
+                &sum_categories(rest),
+            );
         }
         text + "\n"
     }
 
-    fn header(&self) -> String {
+    fn render_header(&self) -> String {
         let titles = "| Root | Category | Status | Fixable | Blocked | Manual | Not inspected |";
         let alignments = "|---|---|---|--:|--:|--:|--:|";
 
@@ -105,7 +108,7 @@ impl Table {
     }
 
     /// Renders one line. `label` is its first three cells.
-    fn line(&self, label: &str, counts: &Category) -> String {
+    fn render_line(&self, label: &str, counts: &Category) -> String {
         let mut text = format!(
             "| {label} | {} | {} | {} | {} |",
             counts.fixable, counts.blocked, counts.manual, counts.not_inspected
@@ -143,7 +146,7 @@ fn describe_change(counts: &Category) -> String {
 }
 
 /// Adds up the counts of several lines.
-fn sum(lines: &[TableLine]) -> Category {
+fn sum_categories(lines: &[TableLine]) -> Category {
     let mut sum = Category::default();
     for TableLine { category, .. } in lines {
         sum.fixable += category.fixable;

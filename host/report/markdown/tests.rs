@@ -100,9 +100,9 @@ fn untouched_roots_are_only_counted() {
         !card.contains("team-0001") && card.contains("has 2 more findings"),
         "{card}"
     );
-    assert!(has_news(&report));
+    assert!(has_anything_to_report(&report));
     report.scorecard[0].touched = false;
-    assert!(!has_news(&report));
+    assert!(!has_anything_to_report(&report));
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn what_was_not_inspected_is_never_called_clean() {
     report
         .not_inspected
         .push(NotInspected::new("teams/team-0000/prod", "remote"));
-    assert!(has_news(&report) && render(&report).starts_with("### ❔"));
+    assert!(has_anything_to_report(&report) && render(&report).starts_with("### ❔"));
     report.not_inspected[0].crash = true;
     assert!(render(&report).starts_with("### ❌ regraft: a rule crashed"));
 }

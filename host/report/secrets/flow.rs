@@ -104,7 +104,7 @@ impl<'a> Flow<'a> {
             };
 
             if let Symbol::Call(_) = secret.symbol {
-                pending.extend(self.outputs_behind(scoped, &keys));
+                pending.extend(self.referenced_outputs(scoped, &keys));
                 continue;
             }
 
@@ -233,7 +233,11 @@ impl<'a> Flow<'a> {
     ///
     /// For `module.db[0].login.password`, the keys are `0`, `login` and `password`. That makes the
     /// part `password` of the output `login` secret.
-    fn outputs_behind(&self, call: ScopedSymbol<'a>, mut keys: &[Key]) -> Vec<SecretSymbol<'a>> {
+    fn referenced_outputs(
+        &self,
+        call: ScopedSymbol<'a>,
+        mut keys: &[Key],
+    ) -> Vec<SecretSymbol<'a>> {
         let Some(targets) = self.calls.get(&call) else {
             return Vec::new();
         };
@@ -272,7 +276,9 @@ impl<'a> Definition<'a> {
     ) {
         let mut tracer = Tracer::new(self.file);
         match self.block {
-            Some(block) => tracer.within(block, &mut |tracer| tracer.trace(self.value, keys)),
+            Some(block) => {
+                tracer.with_iterator_of(block, &mut |tracer| tracer.trace(self.value, keys))
+            }
             None => tracer.trace(self.value, keys),
         }
 

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::DISTINCTIVE_BYTES;
-use super::names::names_a_secret;
+use super::names::is_secret_name;
 
 /// The HTTP authentication schemes, which are followed by a space and a credential.
 const AUTH_SCHEMES: [&str; 2] = ["Bearer", "Basic"];
@@ -41,7 +41,7 @@ fn find_after_separators(line: &str, secrets: &mut Vec<Range<usize>>) {
     for (at, separator) in line.match_indices(['=', ':']) {
         let secret = if line[at..].starts_with("://") {
             url_password(line, at + "://".len())
-        } else if names_a_secret(last_name(&line[..at])) {
+        } else if is_secret_name(last_name(&line[..at])) {
             literal_value(line, at + separator.len())
         } else {
             None
@@ -160,7 +160,7 @@ fn is_credential(previous: &str, word: &str) -> bool {
 
 fn is_value_of_secret_flag(previous: &str, word: &str) -> bool {
     let follows_flag =
-        previous.starts_with("--") && !previous.contains('=') && names_a_secret(previous);
+        previous.starts_with("--") && !previous.contains('=') && is_secret_name(previous);
     let is_flag_or_operator = word.starts_with(['-', '|', '<', '>', '&']);
     follows_flag && !is_flag_or_operator
 }

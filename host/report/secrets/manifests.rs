@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use super::ScannedFile;
 use super::literals::SecretLiterals;
-use super::names::{contains_private_key, mentions_a_secret, names_a_secret};
+use super::names::{contains_private_key, is_secret_name, mentions_a_secret};
 use crate::syntax::yaml::{Cursor, Document, WrittenEntry};
 
 /// The fields in which a Kubernetes Secret has its values.
@@ -61,7 +61,7 @@ pub(super) fn declares_a_secret(text: &str) -> bool {
 
 /// Returns whether the `toFieldPath` of a Crossplane patch leads to a secret.
 fn is_secret_field_path(field_path: &str) -> bool {
-    names_a_secret(field_path)
+    is_secret_name(field_path)
         || field_path
             .split(['.', '['])
             .any(|step| step == "stringData")
@@ -71,7 +71,7 @@ fn is_secret_field_path(field_path: &str) -> bool {
 fn secret_values(mapping: Cursor<'_>) -> Vec<Cursor<'_>> {
     let is_secret_object = mapping.text_at("kind") == Some("Secret");
     // An environment variable is a pair of `name` and `value`.
-    let has_secret_name = mapping.text_at("name").is_some_and(names_a_secret);
+    let has_secret_name = mapping.text_at("name").is_some_and(is_secret_name);
     let patched_field = mapping.text_at("toFieldPath");
     let patches_a_secret = patched_field.is_some_and(is_secret_field_path);
 
@@ -81,7 +81,7 @@ fn secret_values(mapping: Cursor<'_>) -> Vec<Cursor<'_>> {
 
         if is_secret_object && SECRET_FIELDS.contains(&key) {
             secrets.extend(values_at_any_depth(value));
-        } else if names_a_secret(key)
+        } else if is_secret_name(key)
             || (has_secret_name && key == "value")
             || value.text().is_some_and(contains_private_key)
         {

@@ -42,7 +42,7 @@ const ENDINGS: [&str; 27] = [
 /// not.
 const LAST_WORDS: [&str; 4] = ["pass", "psk", "pw", "pwd"];
 
-/// Substrings for a fast pre-filter. Every name that `names_a_secret` accepts contains one of them.
+/// Substrings for a fast pre-filter. Every name that `is_secret_name` accepts contains one of them.
 const KEYWORDS: [&str; 10] = [
     "pass",
     "psk",
@@ -62,7 +62,7 @@ const SECRET_CONTENT_PATHS: [&str; 4] =
 
 /// Returns whether a name suggests a secret value, as `db_password`, `auth.rootPassword` and
 /// `API-KEY` do.
-pub(super) fn names_a_secret(name: &str) -> bool {
+pub(super) fn is_secret_name(name: &str) -> bool {
     if ENDINGS.iter().any(|ending| ends_in_letters(name, ending)) {
         // Crossplane's `fromConnectionSecretKey` contains only the name of a key.
         return !ends_in_letters(name, "connectionsecretkey");

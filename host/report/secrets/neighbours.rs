@@ -3,7 +3,7 @@
 //! There are two cases: a comment beside a secret argument, and a value whose name is set by
 //! another item of the same list. The scan in `uses` calls both.
 
-use super::names::names_a_secret;
+use super::names::is_secret_name;
 use super::trace::Tracer;
 use crate::syntax::Expr;
 use crate::workspace::comments::COMMENT_OPENERS;
@@ -83,7 +83,7 @@ impl<'a> Tracer<'a> {
             let Some(variable) = item.name.strip_suffix(".name") else {
                 continue;
             };
-            if !item.value.as_str().is_some_and(names_a_secret) {
+            if !item.value.as_str().is_some_and(is_secret_name) {
                 continue;
             }
 

@@ -135,7 +135,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// Runs `work` with the block's iterator in scope, if the block has `for_each`.
-    pub fn within(&mut self, block: &'a Block, work: &mut dyn FnMut(&mut Self)) {
+    pub fn with_iterator_of(&mut self, block: &'a Block, work: &mut dyn FnMut(&mut Self)) {
         let Some(collection) = block.body.value("for_each") else {
             work(self);
             return;

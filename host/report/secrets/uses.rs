@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::literals::literal_content;
 use super::manifests::{self, SECRET_FIELDS, declares_a_secret};
-use super::names::{contains_private_key, is_inside_secret_data, names_a_secret};
+use super::names::{contains_private_key, is_inside_secret_data, is_secret_name};
 use super::neighbours::NamedItem;
 use super::trace::{Key, SecretSymbol, Symbol, Tracer};
 use super::{FileFormat, ScannedFile};
@@ -72,7 +72,7 @@ impl<'a> Tracer<'a> {
             });
         }
 
-        self.within(block, &mut |tracer| {
+        self.with_iterator_of(block, &mut |tracer| {
             tracer.scan_sensitive_arguments(block, arguments);
             tracer.scan_body(&block.body, arguments);
         });
@@ -110,7 +110,7 @@ impl<'a> Tracer<'a> {
                 && path_starts_with(path, block.label(0))
                 && let Some(content) = block.body.block("content")
             {
-                self.within(block, &mut |tracer| {
+                self.with_iterator_of(block, &mut |tracer| {
                     tracer.trace_argument(&content.body, rest);
                 });
             }
@@ -130,7 +130,7 @@ impl<'a> Tracer<'a> {
                 // arguments.
                 self.scan_top_level_block(block, arguments);
             } else {
-                self.within(block, &mut |tracer| {
+                self.with_iterator_of(block, &mut |tracer| {
                     tracer.scan_body(&block.body, arguments);
                 });
             }
@@ -142,7 +142,7 @@ impl<'a> Tracer<'a> {
         self.scan_name_and_value(name, body.value("value"));
 
         for attribute in &body.attributes {
-            if names_a_secret(&attribute.name) {
+            if is_secret_name(&attribute.name) {
                 self.trace_whole(&attribute.value);
                 self.mask_comments_beside(&attribute.value);
             }
@@ -163,7 +163,7 @@ impl<'a> Tracer<'a> {
             return;
         };
 
-        if names_a_secret(name) || is_inside_secret_data(name) {
+        if is_secret_name(name) || is_inside_secret_data(name) {
             self.trace_whole(value);
             self.mask_comments_beside(value);
         }
@@ -195,7 +195,7 @@ impl<'a> Tracer<'a> {
         let is_secret_object = object.field("kind").and_then(Expr::as_str) == Some("Secret");
         for (key, value) in entries {
             let key = key.as_str().unwrap_or_default();
-            if names_a_secret(key) || (is_secret_object && SECRET_FIELDS.contains(&key)) {
+            if is_secret_name(key) || (is_secret_object && SECRET_FIELDS.contains(&key)) {
                 self.trace_whole(value);
             }
         }
@@ -278,7 +278,7 @@ fn declared_secret(block: &Block) -> Option<Symbol<'_>> {
     };
 
     let is_flagged = may_be_true(block, "sensitive") || may_be_true(block, "ephemeral");
-    (is_flagged || names_a_secret(name)).then_some(symbol)
+    (is_flagged || is_secret_name(name)).then_some(symbol)
 }
 
 /// Returns whether a block sets a flag to anything but a literal `false`.

@@ -36,7 +36,7 @@ pub(super) fn render(finding: &Finding, report: &Report, tree: &Tree, secrets: &
         group = group.element(place);
     }
 
-    for Note { label, text } in notes(finding, report) {
+    for Note { label, text } in build_notes(finding, report) {
         group = group.element(Level::NOTE.with_name(label).message(text));
     }
     Renderer::styled().render(&[group])
@@ -90,7 +90,7 @@ impl Note {
 }
 
 /// Builds the notes below a finding: its import ids, related locations and fix status.
-fn notes(finding: &Finding, report: &Report) -> Vec<Note> {
+fn build_notes(finding: &Finding, report: &Report) -> Vec<Note> {
     let mut notes = Vec::new();
     for import in finding.imports.iter().take(MAX_LIST_ITEMS) {
         let root = display_name(&import.root);
@@ -106,11 +106,11 @@ fn notes(finding: &Finding, report: &Report) -> Vec<Note> {
     if !finding.new {
         notes.push(Note::new("note", "the base has this too"));
     }
-    notes.push(fix_note(finding, report));
+    notes.push(build_fix_note(finding, report));
     notes
 }
 
-fn fix_note(finding: &Finding, report: &Report) -> Note {
+fn build_fix_note(finding: &Finding, report: &Report) -> Note {
     let reason = finding.fix.reason.as_deref().unwrap_or_default();
     match (finding.fix.status, report.patch_of(finding)) {
         (FixStatus::Available, Some(patch)) => {

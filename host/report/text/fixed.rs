@@ -5,15 +5,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{DETAIL_INDENT, ITEM_INDENT, list, section, summary};
-use crate::report::{Patch, Plan, Report, Severity, counted};
+use super::{DETAIL_INDENT, ITEM_INDENT, list, render_section, summary};
+use crate::report::{Patch, Plan, Report, Severity, format_count};
 use crate::workspace::path::display_name;
 
 /// Renders a summary of the applied patches, ending with each root's predicted plan.
 ///
 /// `fixed_count` is the number of findings that the patches fix, and `remaining` is the report on
 /// the patched tree.
-pub fn applied<'a>(
+pub fn render_applied<'a>(
     patches: &[Patch],
     fixed_count: usize,
     files: impl ExactSizeIterator<Item = &'a String>,
@@ -26,14 +26,14 @@ pub fn applied<'a>(
     let files: Vec<&String> = files.collect();
     let mut text = format!(
         "\nFixed {} in {}:\n{}\n",
-        counted(fixed_count, "finding"),
-        counted(files.len(), "file"),
+        format_count(fixed_count, "finding"),
+        format_count(files.len(), "file"),
         list(&files, ITEM_INDENT)
     );
 
     let units: BTreeSet<&String> = patches.iter().flat_map(|patch| &patch.units).collect();
-    text += &section("Before you apply:", &distinct_notes(patches));
-    text += &section("Terragrunt units to apply:", &Vec::from_iter(units));
+    text += &render_section("Before you apply:", &distinct_notes(patches));
+    text += &render_section("Terragrunt units to apply:", &Vec::from_iter(units));
 
     let plans = sum_plans_by_root(patches);
     if !plans.is_empty() {
@@ -47,21 +47,21 @@ pub fn applied<'a>(
 }
 
 /// Renders a note on what a combined patch does not fix, and on what the check did not cover.
-pub fn left_out(report: &Report) -> String {
+pub fn render_left_out(report: &Report) -> String {
     let mut text = String::new();
 
     let crashes = report.not_inspected.iter().filter(|gap| gap.crash).count();
     let unfixed_count = report.findings.len() + crashes;
     if unfixed_count > 0 {
-        let findings = counted(unfixed_count, "finding");
+        let findings = format_count(unfixed_count, "finding");
         text += &format!("The patch leaves {findings}. `regraft check` gives the reasons.\n");
     }
     if let Some(clause) = report.silenced_clause() {
         text += &format!("Besides, {clause}. `regraft check` says how.\n");
     }
 
-    text += &summary::held_upgrades(report);
-    text += &summary::base_note(report);
+    text += &summary::render_held_upgrades(report);
+    text += &summary::render_base_note(report);
     text
 }
 
@@ -104,7 +104,7 @@ fn describe_plan(root: &str, mut plan: Plan, errors: usize) -> String {
 
     let mut text = format!("{ITEM_INDENT}{}: ", display_name(root));
     if errors > 0 {
-        let errors = counted(errors, "error");
+        let errors = format_count(errors, "error");
         text += &format!("do not apply yet. Mend the {errors} above first, and then expect: ");
     }
     text += &format!("{summary}\n");

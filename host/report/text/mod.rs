@@ -10,10 +10,10 @@ mod summary;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::secrets::Secrets;
-use super::{Patch, Report, Risk, counted};
+use super::{Patch, Report, Risk, format_count};
 use crate::workspace::Tree;
 use crate::workspace::path::display_name;
-pub use fixed::{applied, left_out};
+pub use fixed::{render_applied, render_left_out};
 
 /// The maximum number of items in a list. The JSON report is never truncated.
 const MAX_LIST_ITEMS: usize = 20;
@@ -40,18 +40,21 @@ pub fn render(report: &Report, tree: &Tree, secrets: &Secrets) -> String {
         text += "\n";
     }
 
-    text += &section(
+    text += &render_section(
         "Order of work, from harmless to dangerous. `regraft fix --address PATTERN` takes one \
          step:",
-        &order_of_work(report),
+        &describe_order_of_work(report),
     );
-    text += &section("Directories with findings:", &directory_roles(report));
-    text += &section("Not inspected:", &gaps(report));
-    text += &section("Silenced by this change:", &silenced(report));
+    text += &render_section(
+        "Directories with findings:",
+        &describe_directory_roles(report),
+    );
+    text += &render_section("Not inspected:", &describe_gaps(report));
+    text += &render_section("Silenced by this change:", &describe_silenced(report));
 
-    text += &summary::base_note(report);
+    text += &summary::render_base_note(report);
     text += &summary::render(report);
-    text += &summary::held_upgrades(report);
+    text += &summary::render_held_upgrades(report);
     text
 }
 
@@ -72,7 +75,7 @@ fn describe_patch(patch: &Patch) -> String {
         .map(|note| format!("note: {note}"))
         .collect();
 
-    let files = counted(patch.files.len(), "file");
+    let files = format_count(patch.files.len(), "file");
     let safety = patch.safety.name();
     let mut text = format!("{ITEM_INDENT}{} ({safety}): {files}\n", patch.id);
     text += &list(&plans, DETAIL_INDENT);
@@ -92,7 +95,7 @@ struct RiskLevel {
 /// Suggests an order for the migration, with one line of `--address` patterns for each risk level.
 ///
 /// Returns nothing if there are fewer than two levels.
-fn order_of_work(report: &Report) -> Vec<String> {
+fn describe_order_of_work(report: &Report) -> Vec<String> {
     let mut levels: BTreeMap<Risk, RiskLevel> = BTreeMap::new();
     for finding in &report.findings {
         let (Some(risk), Some(address)) = (finding.risk, &finding.address) else {
@@ -123,7 +126,7 @@ fn order_of_work(report: &Report) -> Vec<String> {
 }
 
 /// Lists how each directory with a finding was classified, such as root or module.
-fn directory_roles(report: &Report) -> Vec<String> {
+fn describe_directory_roles(report: &Report) -> Vec<String> {
     let mut with_findings: BTreeSet<&String> = BTreeSet::new();
     for finding in &report.findings {
         with_findings.extend(&finding.rows);
@@ -138,7 +141,7 @@ fn directory_roles(report: &Report) -> Vec<String> {
     lines
 }
 
-fn gaps(report: &Report) -> Vec<String> {
+fn describe_gaps(report: &Report) -> Vec<String> {
     let mut lines = Vec::new();
     for gap in &report.not_inspected {
         lines.push(format!("{}: {}", gap.path, gap.reason));
@@ -146,17 +149,17 @@ fn gaps(report: &Report) -> Vec<String> {
     lines
 }
 
-fn silenced(report: &Report) -> Vec<String> {
+fn describe_silenced(report: &Report) -> Vec<String> {
     let mut lines = Vec::new();
     for silenced in &report.silenced {
-        let sentence = silenced.sentence();
+        let sentence = silenced.describe();
         lines.push(format!("{}:{}: {sentence}", silenced.path, silenced.line));
     }
     lines
 }
 
 /// Renders a list under a title, or nothing if the list is empty.
-fn section(title: &str, items: &[impl AsRef<str>]) -> String {
+fn render_section(title: &str, items: &[impl AsRef<str>]) -> String {
     let lines = list(items, ITEM_INDENT);
     if lines.is_empty() {
         return String::new();

@@ -7,7 +7,7 @@
 //! 3 findings (1 error) in 2 roots and 1 module: 2 fixable, 0 blocked, 1 manual.
 //! ```
 
-use crate::report::{FixStatus, Report, RowKind, Safety, Severity, counted};
+use crate::report::{FixStatus, Report, RowKind, Safety, Severity, format_count};
 
 /// Counts the findings, and names the commands that apply their patches.
 pub(super) fn render(report: &Report) -> String {
@@ -16,7 +16,7 @@ pub(super) fn render(report: &Report) -> String {
         if report.scorecard.is_empty() {
             return "No Terraform or Crossplane code was found. Check the path.\n".to_owned();
         }
-        return format!("No findings in {checked}{}.\n", caveats(report));
+        return format!("No findings in {checked}{}.\n", describe_caveats(report));
     }
 
     let errors = report
@@ -26,8 +26,8 @@ pub(super) fn render(report: &Report) -> String {
         .count();
     let mut text = format!(
         "{} ({}) in {checked}: {} fixable, {} blocked, {} manual.\n",
-        counted(report.findings.len(), "finding"),
-        counted(errors, "error"),
+        format_count(report.findings.len(), "finding"),
+        format_count(errors, "error"),
         count_findings(report, FixStatus::Available),
         count_findings(report, FixStatus::Blocked),
         count_findings(report, FixStatus::Manual),
@@ -44,7 +44,7 @@ pub(super) fn render(report: &Report) -> String {
 }
 
 /// Returns the line that explains which base was chosen, or an empty string if no code was found.
-pub(super) fn base_note(report: &Report) -> String {
+pub(super) fn render_base_note(report: &Report) -> String {
     match &report.base_note {
         Some(note) if !report.scorecard.is_empty() => format!("{note}\n"),
         _ => String::new(),
@@ -53,12 +53,12 @@ pub(super) fn base_note(report: &Report) -> String {
 
 /// Returns a line that counts the constraints blocking the upgrade, or an empty string if there are
 /// none.
-pub(super) fn held_upgrades(report: &Report) -> String {
+pub(super) fn render_held_upgrades(report: &Report) -> String {
     if report.held_upgrades.is_empty() {
         return String::new();
     }
 
-    let constraints = counted(report.held_upgrades.len(), "constraint");
+    let constraints = format_count(report.held_upgrades.len(), "constraint");
     format!("The upgrade is held at {constraints}, whose patch is blocked or unsafe.\n")
 }
 
@@ -68,9 +68,9 @@ fn describe_checked(report: &Report) -> String {
     let module_count = count_rows(report, RowKind::Module);
     let folder_count = count_rows(report, RowKind::Crossplane);
 
-    let roots = counted(root_count, "root");
-    let modules = counted(module_count, "module");
-    let folders = counted(folder_count, "Crossplane folder");
+    let roots = format_count(root_count, "root");
+    let modules = format_count(module_count, "module");
+    let folders = format_count(folder_count, "Crossplane folder");
 
     if folder_count == 0 {
         format!("{roots} and {modules}")
@@ -83,13 +83,13 @@ fn describe_checked(report: &Report) -> String {
 
 /// Returns a clause such as `, but regraft could not inspect 2 places` to follow "No findings". It
 /// is empty if nothing was skipped or silenced.
-fn caveats(report: &Report) -> String {
+fn describe_caveats(report: &Report) -> String {
     let mut clauses = Vec::new();
     if let Some(clause) = report.silenced_clause() {
         clauses.push(clause);
     }
     if !report.not_inspected.is_empty() {
-        let places = counted(report.not_inspected.len(), "place");
+        let places = format_count(report.not_inspected.len(), "place");
         clauses.push(format!("regraft could not inspect {places}"));
     }
 

@@ -150,7 +150,7 @@ fn provider_configs_are_compared_where_they_can_be_read() {
         same_account: true,
         ..request()
     };
-    let row = check_pair(&renamed, &unread, &same_account_request);
+    let row = build_checked_row(&renamed, &unread, &same_account_request);
     assert_eq!(codes(&row.notes), "other-account?");
 }
 

@@ -4,7 +4,7 @@
 
 use super::*;
 use crate::commands::adopt::journal::{Entry, JOURNAL, adoption_patch};
-use crate::commands::adopt::undo::check_undo;
+use crate::commands::adopt::undo::report_undo_problems;
 
 #[test]
 fn a_journal_of_the_first_release_is_undone() {
@@ -53,7 +53,7 @@ fn the_journal_spans_runs_and_restores_the_start() {
         merge(&mut new.json, &later_change);
 
         let mut notes = Notes::default();
-        check_undo(&entry, &new, old, &mut notes);
+        report_undo_problems(&entry, &new, old, &mut notes);
         assert_eq!(codes(&notes), expected);
     }
 

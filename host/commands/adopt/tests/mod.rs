@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::checks::check_pair;
+use super::checks::build_checked_row;
 use super::dependencies::Dependencies;
 use super::kinds::Kind;
 use super::outcome::Notes;
@@ -162,7 +162,7 @@ fn codes(notes: &Notes) -> String {
 
 /// Checks a pair, and returns the codes.
 fn check_with(pair: &Pair, dependencies: &Dependencies) -> String {
-    codes(&check_pair(pair, dependencies, &request()).notes)
+    codes(&build_checked_row(pair, dependencies, &request()).notes)
 }
 
 /// Checks the safe pair with a merge patch on each side, and returns the codes.

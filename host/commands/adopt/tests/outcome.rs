@@ -5,7 +5,7 @@
 use super::*;
 use crate::commands::adopt::outcome::{Action, Outcome, Row};
 use crate::commands::adopt::wait::Progress::{Unverified, Verified, Waiting};
-use crate::commands::adopt::wait::check_progress;
+use crate::commands::adopt::wait::assess_progress;
 
 #[test]
 fn the_json_keeps_its_fields() {
@@ -72,7 +72,7 @@ fn waiting_ends_with_the_same_id() {
         current.json["status"] = json!({"conditions": conditions, "atProvider": observed});
 
         let mut notes = Notes::default();
-        assert_eq!(check_progress(&pair, &current, &mut notes), progress);
+        assert_eq!(assess_progress(&pair, &current, &mut notes), progress);
         assert_eq!(codes(&notes), expected);
     }
 }

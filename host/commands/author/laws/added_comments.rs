@@ -24,7 +24,7 @@ const DIRECTIVE: &str = "regraft:";
 
 /// Runs the rules on a commented copy of the fixture, and returns the lines of a failure message if
 /// a rule crashes or the findings differ.
-pub(super) fn check(trial: &Trial, setup: &TrialSetup) -> Result<Vec<String>> {
+pub(super) fn find_violations(trial: &Trial, setup: &TrialSetup) -> Result<Vec<String>> {
     let with_comments = setup.check(&trial.revisions.rewritten(add_comments))?;
     let crashes = find_crashes(&with_comments);
 

@@ -14,7 +14,7 @@ use crate::commands::author::archive;
 use crate::commands::author::trial::Trial;
 
 /// Returns a failure message if the trial modified any file on disk.
-pub(super) fn check_nothing_was_written(trial: &Trial) -> Result<Option<String>> {
+pub(super) fn find_unexpected_write(trial: &Trial) -> Result<Option<String>> {
     if files_match_input(trial)? {
         return Ok(None);
     }
@@ -23,7 +23,7 @@ pub(super) fn check_nothing_was_written(trial: &Trial) -> Result<Option<String>>
 }
 
 /// Returns a failure message for each patch that `git apply` rejects when applied on its own.
-pub(super) fn check_each_patch_applies(trial: &Trial) -> Result<Vec<String>> {
+pub(super) fn find_inapplicable_patches(trial: &Trial) -> Result<Vec<String>> {
     let mut messages = Vec::new();
     for patch in &trial.report.patches {
         let outcome = git_apply(&trial.repository.top, &patch.diff, "--check")?;
@@ -39,7 +39,7 @@ pub(super) fn check_each_patch_applies(trial: &Trial) -> Result<Vec<String>> {
 
 /// Applies the diff in reverse, and returns a failure message unless that restores the original
 /// files. The caller must have written the trial's change to disk.
-pub(super) fn check_diff_undoes_the_write(trial: &Trial) -> Result<Option<String>> {
+pub(super) fn find_diff_mismatch(trial: &Trial) -> Result<Option<String>> {
     let cause = match git_apply(&trial.repository.top, &trial.change.diff(), "--reverse")? {
         ApplyOutcome::Refused { cause } => cause,
         ApplyOutcome::Done if !files_match_input(trial)? => "in reverse, it leaves changes".into(),

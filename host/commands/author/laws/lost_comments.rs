@@ -12,7 +12,7 @@ use crate::workspace::comments::find_comments;
 const ENGINES_NEEDED: &str = "Needs ";
 
 /// Returns a message for the first comment that each changed file has lost.
-pub(super) fn check(trial: &Trial, setup: &TrialSetup) -> Vec<String> {
+pub(super) fn find_violations(trial: &Trial, setup: &TrialSetup) -> Vec<String> {
     let mut messages = Vec::new();
     for (path, old_text) in &trial.change.originals {
         let new_text = &trial.change.files[path];

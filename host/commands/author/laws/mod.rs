@@ -25,7 +25,7 @@ use crate::report::{RefusalKind, Report};
 const SYNTAX_ERROR: &str = "terraform/syntax-error";
 
 /// Returns a message for each violation of a law. `setup` must be the setup that ran `trial`.
-pub(super) fn find_broken(trial: &Trial, setup: &TrialSetup) -> Result<Vec<String>> {
+pub(super) fn find_violations(trial: &Trial, setup: &TrialSetup) -> Result<Vec<String>> {
     // Return early on a rule error or a remaining patch, since the other laws would only report the
     // same problem again.
     for report in [&trial.report, &trial.report_after_fix] {
@@ -39,15 +39,15 @@ pub(super) fn find_broken(trial: &Trial, setup: &TrialSetup) -> Result<Vec<Strin
     }
 
     let mut violations = Vec::new();
-    violations.extend(added_comments::check(trial, setup)?);
-    violations.extend(diffs::check_nothing_was_written(trial)?);
-    violations.extend(diffs::check_each_patch_applies(trial)?);
+    violations.extend(added_comments::find_violations(trial, setup)?);
+    violations.extend(diffs::find_unexpected_write(trial)?);
+    violations.extend(diffs::find_inapplicable_patches(trial)?);
     if trial.change.files.is_empty() {
         return Ok(violations);
     }
 
-    violations.extend(lost_comments::check(trial, setup));
-    violations.extend(windows::check(trial, setup)?);
+    violations.extend(lost_comments::find_violations(trial, setup));
+    violations.extend(windows::find_violations(trial, setup)?);
 
     // Write the change and analyze the files from disk again, as a user's second run would.
     trial.change.write(&trial.repository.top)?;
@@ -56,7 +56,7 @@ pub(super) fn find_broken(trial: &Trial, setup: &TrialSetup) -> Result<Vec<Strin
     violations.extend(find_remaining_patch(&second_report, setup));
     violations.extend(find_new_syntax_errors(&trial.report, &second_report));
 
-    violations.extend(diffs::check_diff_undoes_the_write(trial)?);
+    violations.extend(diffs::find_diff_mismatch(trial)?);
     Ok(violations)
 }
 

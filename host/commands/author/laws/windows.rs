@@ -14,7 +14,7 @@ use crate::syntax::BYTE_ORDER_MARK;
 const SOURCE_EXTENSIONS: [&str; 4] = [".tf", ".tofu", ".yaml", ".yml"];
 
 /// Repeats the trial on a Windows-style copy of the files, and returns any failure messages.
-pub(super) fn check(trial: &Trial, setup: &TrialSetup) -> Result<Vec<String>> {
+pub(super) fn find_violations(trial: &Trial, setup: &TrialSetup) -> Result<Vec<String>> {
     let windows_trial = setup.run(trial.revisions.rewritten(to_windows_style))?;
     let mut messages = find_crashes(&windows_trial.report);
 
@@ -31,7 +31,7 @@ pub(super) fn check(trial: &Trial, setup: &TrialSetup) -> Result<Vec<String>> {
         ));
     } else {
         windows_trial.change.write(&windows_trial.repository.top)?;
-        messages.extend(diffs::check_diff_undoes_the_write(&windows_trial)?);
+        messages.extend(diffs::find_diff_mismatch(&windows_trial)?);
     }
     Ok(messages)
 }

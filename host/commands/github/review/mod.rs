@@ -17,7 +17,7 @@ use super::comment::Comment;
 use super::posting::Posting;
 use crate::report::escape::{code, fenced, prose};
 use crate::report::markdown::fix_command;
-use crate::report::{Finding, Safety, counted};
+use crate::report::{Finding, Safety, format_count};
 use placement::{Placement, place_new_findings};
 use suggestion::Suggestion;
 
@@ -137,7 +137,7 @@ fn action_for_stale_finding(
     let marker = posting.identity.marker(MARKER_KIND, fingerprint);
     for silenced in &posting.masked.silenced {
         if silenced.fingerprint.as_deref() == Some(fingerprint) {
-            return CommentAction::Rewrite(format!("{marker}⚠️ {}", prose(&silenced.sentence())));
+            return CommentAction::Rewrite(format!("{marker}⚠️ {}", prose(&silenced.describe())));
         }
     }
 
@@ -182,7 +182,7 @@ fn post_review(posting: &Posting, placements: &[&Placement]) -> Result<(), ApiEr
     let review = json!({
         "commit_id": posting.pull.head.sha,
         "event": "COMMENT",
-        "body": format!("regraft has {} on these lines.", counted(comments.len(), "new finding")),
+        "body": format!("regraft has {} on these lines.", format_count(comments.len(), "new finding")),
         "comments": comments,
     });
 

@@ -145,7 +145,7 @@ fn find_suggestion(
     let exact = posting.exact.patch_of(finding)?;
     let masked = posting.masked.patch_of(finding)?;
     let suggestion = suggest(exact, masked)?;
-    if suggestion.path != finding.path || !hunks.iter().any(|hunk| suggestion.is_within(hunk)) {
+    if suggestion.path != finding.path || !hunks.iter().any(|hunk| suggestion.fits_in_lines(hunk)) {
         return None;
     }
 

@@ -6,7 +6,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::report::escape::visible;
+use crate::report::escape::replace_hidden_characters;
 use crate::report::unified::{self, Line};
 use crate::report::{Patch, Safety};
 use crate::workspace::encoding::UNDECODABLE;
@@ -53,11 +53,11 @@ pub(super) fn suggest(exact: &Patch, masked: &Patch) -> Option<Suggestion> {
 /// Carriage returns are rejected too, since GitHub chooses the line endings.
 fn is_representable_in_comment(text: &str) -> bool {
     text.split('\n')
-        .all(|line| visible(line) == line && !line.contains(UNDECODABLE))
+        .all(|line| replace_hidden_characters(line) == line && !line.contains(UNDECODABLE))
 }
 
 impl Suggestion {
-    pub fn is_within(&self, lines: &RangeInclusive<usize>) -> bool {
+    pub fn fits_in_lines(&self, lines: &RangeInclusive<usize>) -> bool {
         lines.contains(&self.first_line) && lines.contains(&self.last_line)
     }
 

@@ -40,7 +40,7 @@ pub fn check_plan(file: &Path, allowed: &[String], catalog: &Catalog) -> Result<
     let resources = plan.managed_resources();
     let pairing = Pairing::new(&resources, catalog);
     for (index, resource) in resources.iter().enumerate() {
-        match check_resource(resource, index, &pairing, catalog) {
+        match find_violation(resource, index, &pairing, catalog) {
             None => count_actions(&mut verdict, resource),
             Some(_) if is_allowed(&resource.address, allowed) => verdict.allowed += 1,
             Some(message) => add_violation(&mut verdict, &resource.address, &message),
@@ -94,16 +94,16 @@ fn add_violation(verdict: &mut Verdict, address: &str, message: &str) {
 /// violation.
 ///
 /// The message is printed after the resource's address, as in "would be created".
-fn check_resource(
+fn find_violation(
     resource: &Resource,
     index: usize,
     pairing: &Pairing,
     catalog: &Catalog,
 ) -> Option<String> {
-    if let Some(message) = check_imported_object(index, pairing) {
+    if let Some(message) = find_import_mismatch(index, pairing) {
         return Some(message);
     }
-    if let Some(message) = check_create_and_delete(resource) {
+    if let Some(message) = find_create_or_delete(resource) {
         return Some(message.to_owned());
     }
 
@@ -128,9 +128,11 @@ fn check_resource(
         let update = Update {
             catalog,
             resource,
-            forgotten: pairing.forgotten_for(index).map(|old| pairing.get(old)),
+            forgotten: pairing
+                .forgotten_paired_with(index)
+                .map(|old| pairing.get(old)),
         };
-        return update.check();
+        return update.find_violation();
     }
 
     if resource
@@ -146,8 +148,8 @@ fn check_resource(
 
 /// Returns a message if an import targets a different object than the forgotten resource that it is
 /// paired with.
-fn check_imported_object(index: usize, pairing: &Pairing) -> Option<String> {
-    let forgotten = pairing.forgotten_for(index)?;
+fn find_import_mismatch(index: usize, pairing: &Pairing) -> Option<String> {
+    let forgotten = pairing.forgotten_paired_with(index)?;
     let old_address = &pairing.get(forgotten).address;
 
     if !pairing.imports_id_of(index, forgotten) {
@@ -166,7 +168,7 @@ fn check_imported_object(index: usize, pairing: &Pairing) -> Option<String> {
 }
 
 /// Returns a message if the plan creates, destroys or replaces the live object.
-fn check_create_and_delete(resource: &Resource) -> Option<&'static str> {
+fn find_create_or_delete(resource: &Resource) -> Option<&'static str> {
     let is_created = resource.has_action("create");
     let is_destroyed = resource.has_action("delete");
     let is_replaced = is_created && is_destroyed;

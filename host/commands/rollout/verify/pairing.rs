@@ -51,7 +51,7 @@ impl<'p> Pairing<'p> {
 
     /// Returns the forgotten resource paired with the import at `index`, or `None` if that resource
     /// is not a paired import.
-    pub fn forgotten_for(&self, index: usize) -> Option<usize> {
+    pub fn forgotten_paired_with(&self, index: usize) -> Option<usize> {
         if !self.resources[index].is_imported() {
             return None;
         }

@@ -30,7 +30,7 @@ pub(super) struct Update<'p> {
 impl Update<'_> {
     /// Returns a violation message, to be printed after the address, unless the migration explains
     /// the whole update.
-    pub fn check(&self) -> Option<String> {
+    pub fn find_violation(&self) -> Option<String> {
         if let Some(list) = self.find_ambiguous_list() {
             return Some(format!(
                 "may get other values: `{list}` sets one name twice, and the old major chose \
