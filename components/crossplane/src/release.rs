@@ -111,8 +111,9 @@ impl PossibleReleases {
             return Severity::Note;
         };
 
-        let is_deprecated = deprecated_in.is_some_and(|version| versions.starts_by(version));
-        if versions.starts_by(removed_in) {
+        let is_deprecated =
+            deprecated_in.is_some_and(|version| versions.requires_at_least(version));
+        if versions.requires_at_least(removed_in) {
             Severity::Error
         } else if versions.reaches(removed_in) || is_deprecated {
             Severity::Warning
@@ -140,7 +141,7 @@ impl PossibleReleases {
     pub fn block_unless_at_least(self, minimum: Version, fix: Fix) -> Fix {
         let meets_minimum = self
             .versions
-            .is_some_and(|versions| versions.starts_by(minimum));
+            .is_some_and(|versions| versions.requires_at_least(minimum));
         if meets_minimum || !matches!(fix, Fix::Patch(_)) {
             return fix;
         }

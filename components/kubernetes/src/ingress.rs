@@ -27,7 +27,7 @@ const BACKEND_PATHS: [&str; 2] = ["spec.backend", "spec.rule.http.path.backend"]
 /// Adds the edits for the backends to the `patch` that changes the type of `ingress`.
 ///
 /// Returns a manual fix if other code reads a backend, or if one cannot be rewritten.
-pub(crate) fn restructure(directory: &Directory, ingress: &Block, mut patch: Patch) -> Fix {
+pub(crate) fn build_backend_fix(directory: &Directory, ingress: &Block, mut patch: Patch) -> Fix {
     let address = ingress.address();
     if let Some(reader) = find_backend_reader(directory, &address) {
         return Fix::Manual(format!(
@@ -35,7 +35,7 @@ pub(crate) fn restructure(directory: &Directory, ingress: &Block, mut patch: Pat
              value directly, and run regraft again."
         ));
     }
-    if ingress.kind == "data" {
+    if ingress.is_data_source() {
         return patch.into();
     }
     let Some(text) = directory.text(&ingress.path) else {
@@ -97,45 +97,71 @@ fn wrap_in_service_block(directory: &Directory, backend: &Block, text: &str) -> 
 
     let start = name.span.start.min(port.span.start);
     let end = name.span.end.max(port.span.end);
-    let margin = line_indent(text, start);
-    let indent = if margin.contains('\t') { "\t" } else { "  " };
-    let port_margin = format!("{margin}{indent}{indent}");
-
-    // If the port may be either a name or a number, write both arguments, with expressions that
-    // make exactly one of them null.
-    let before_port = match port_key {
-        Some(key) => format!("{key} = "),
-        None => format!(
-            "name   = can(tonumber({0})) ? null : {0}\n{port_margin}number = try(tonumber(",
-            port.source
-        ),
+    let base_indent = line_indent(text, start);
+    let indent_step = if base_indent.contains('\t') {
+        "\t"
+    } else {
+        "  "
     };
-    let port_opening = format!("{indent}port {{\n{port_margin}{before_port}");
+    let port_body_indent = format!("{base_indent}{indent_step}{indent_step}");
+
+    let (before_port, after_port) = text_around_port(port, port_key, &port_body_indent);
+    let port_opening = format!("{indent_step}port {{\n{port_body_indent}{before_port}");
 
     let mut edits = vec![
-        insert(
+        insert_at(
             backend,
             line_start(text, start),
-            format!("{margin}service {{\n"),
+            format!("{base_indent}service {{\n"),
         ),
-        replace_up_to_value(backend, name, format!("{indent}name = ")),
+        replace_up_to_value(backend, name, format!("{indent_step}name = ")),
         replace_up_to_value(backend, port, port_opening),
     ];
 
     for line in find_lines_to_indent(text, name, port) {
         let is_in_port = (port.span.start..port.span.end).contains(&line);
         let levels = if is_in_port { 2 } else { 1 };
-        edits.push(insert(backend, line, indent.repeat(levels)));
+        edits.push(insert_at(backend, line, indent_step.repeat(levels)));
     }
 
-    if port_key.is_none() {
-        edits.push(insert(backend, port.span.end, "), null)".to_owned()));
+    if let Some(after_port) = after_port {
+        edits.push(insert_at(backend, port.span.end, after_port.to_owned()));
     }
     let port_end = line_end(text, port.span.end)?;
     let service_end = line_end(text, end)?;
-    edits.push(insert(backend, port_end, format!("\n{margin}{indent}}}")));
-    edits.push(insert(backend, service_end, format!("\n{margin}}}")));
+    edits.push(insert_at(
+        backend,
+        port_end,
+        format!("\n{base_indent}{indent_step}}}"),
+    ));
+    edits.push(insert_at(
+        backend,
+        service_end,
+        format!("\n{base_indent}}}"),
+    ));
     Some(edits)
+}
+
+/// Returns the text to put before the port's value, and the text to put after it, if any.
+///
+/// Without a `key`, the port may be either a name or a number. Both arguments are then set, with
+/// expressions that make exactly one of them null:
+///
+/// ```hcl
+/// name   = can(tonumber(var.port)) ? null : var.port
+/// number = try(tonumber(var.port), null)
+/// ```
+fn text_around_port(
+    port: &Attribute,
+    key: Option<&str>,
+    indent: &str,
+) -> (String, Option<&'static str>) {
+    if let Some(key) = key {
+        return (format!("{key} = "), None);
+    }
+    let name_argument = format!("name   = can(tonumber({0})) ? null : {0}", port.source);
+    let before = format!("{name_argument}\n{indent}number = try(tonumber(");
+    (before, Some("), null)"))
 }
 
 /// Returns the start offsets of the lines that must be indented along with the two arguments.
@@ -182,7 +208,7 @@ fn port_key_for(value: &Expr) -> Option<&'static str> {
 }
 
 /// Creates an edit that inserts `text` at an offset in the file that contains `block`.
-fn insert(block: &Block, offset: u32, text: String) -> Edit {
+fn insert_at(block: &Block, offset: u32, text: String) -> Edit {
     let span = Span {
         start: offset,
         end: offset,

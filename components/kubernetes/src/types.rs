@@ -34,77 +34,77 @@ const DATA_SOURCES: [&str; 9] = [
 const UPDATED_IN_ALL_TYPES: [&str; 3] = ["metadata.labels", "metadata.annotations", "timeouts"];
 
 /// Every pair of an unversioned type and a successor.
-const OLD_TYPES: &[OldType] = &[
+const MIGRATIONS: &[TypeMigration] = &[
     v1("api_service", Name),
-    v1("certificate_signing_request", ImportId::None).reshaped(),
+    v1("certificate_signing_request", ImportId::None).with_incompatible_state(),
     v1("cluster_role", Name),
     v1("cluster_role_binding", Name),
     v1("config_map", NamespaceAndName),
-    v1("cron_job", NamespaceAndName).schemas(1, 0),
+    v1("cron_job", NamespaceAndName).with_schema_versions(1, 0),
     v1("csi_driver", Name),
     v1("daemonset", NamespaceAndName)
-        .schemas(1, 1)
-        .unset(&["wait_for_rollout"]),
+        .with_schema_versions(1, 1)
+        .with_unset_by_import(&["wait_for_rollout"]),
     v1("default_service_account", ImportId::DefaultAccount),
     v1("deployment", NamespaceAndName)
-        .schemas(1, 1)
-        .unset(&["wait_for_rollout"]),
+        .with_schema_versions(1, 1)
+        .with_unset_by_import(&["wait_for_rollout"]),
     v1("endpoints", NamespaceAndName),
     v1(AUTOSCALER, NamespaceAndName),
     v2(AUTOSCALER, NamespaceAndName),
     v2("horizontal_pod_autoscaler_v2beta2", NamespaceAndName),
     v1("ingress", NamespaceAndName)
-        .reshaped()
-        .unset(&["wait_for_load_balancer"]),
+        .with_incompatible_state()
+        .with_unset_by_import(&["wait_for_load_balancer"]),
     v1("ingress_class", Name),
     v1("job", NamespaceAndName)
-        .schemas(1, 1)
-        .unset(&["wait_for_completion"]),
+        .with_schema_versions(1, 1)
+        .with_unset_by_import(&["wait_for_completion"]),
     v1("limit_range", NamespaceAndName),
     v1("mutating_webhook_configuration", Name),
-    v1("namespace", Name).unset(&["wait_for_default_service_account"]),
+    v1("namespace", Name).with_unset_by_import(&["wait_for_default_service_account"]),
     v1("network_policy", NamespaceAndName),
     v1("persistent_volume", Name),
-    v1("persistent_volume_claim", NamespaceAndName).unset(&["wait_until_bound"]),
+    v1("persistent_volume_claim", NamespaceAndName).with_unset_by_import(&["wait_until_bound"]),
     v1("pod", NamespaceAndName)
-        .schemas(1, 1)
-        .unset(&["target_state"]),
+        .with_schema_versions(1, 1)
+        .with_unset_by_import(&["target_state"]),
     v1("pod_disruption_budget", NamespaceAndName),
     v1("priority_class", Name),
-    v1("replication_controller", NamespaceAndName).schemas(1, 1),
+    v1("replication_controller", NamespaceAndName).with_schema_versions(1, 1),
     v1("resource_quota", NamespaceAndName),
     v1("role", NamespaceAndName),
     v1("role_binding", NamespaceAndName),
-    v1("secret", NamespaceAndName).unset(&[
+    v1("secret", NamespaceAndName).with_unset_by_import(&[
         "wait_for_service_account_token",
         "data",
         "binary_data",
     ]),
     v1("service", NamespaceAndName)
-        .schemas(1, 1)
-        .unset(&["wait_for_load_balancer"]),
+        .with_schema_versions(1, 1)
+        .with_unset_by_import(&["wait_for_load_balancer"]),
     v1("service_account", NamespaceAndName),
     v1("stateful_set", NamespaceAndName)
-        .schemas(1, 1)
-        .unset(&["wait_for_rollout", "spec.update_strategy"]),
+        .with_schema_versions(1, 1)
+        .with_unset_by_import(&["wait_for_rollout", "spec.update_strategy"]),
     v1("storage_class", Name),
     v1("validating_webhook_configuration", Name),
 ];
 
 /// Returns the entries for an unversioned type, one for each of its successors.
-pub(crate) fn find_by_old_name(name: &str) -> impl Iterator<Item = &'static OldType> {
+pub(crate) fn find_by_old_name(name: &str) -> impl Iterator<Item = &'static TypeMigration> {
     let family = name.strip_prefix(PREFIX);
-    OLD_TYPES
+    MIGRATIONS
         .iter()
         .filter(move |entry| Some(entry.family) == family)
 }
 
 /// Returns the first entry that has `name` as its unversioned type or as its successor.
-pub(crate) fn find_by_either_name(name: &str) -> Option<&'static OldType> {
+pub(crate) fn find_by_either_name(name: &str) -> Option<&'static TypeMigration> {
     if let Some(entry) = find_by_old_name(name).next() {
         return Some(entry);
     }
-    OLD_TYPES.iter().find(|entry| entry.new_name() == name)
+    MIGRATIONS.iter().find(|entry| entry.new_name() == name)
 }
 
 /// Returns whether provider 3 removes a resource type without a replacement.
@@ -114,9 +114,11 @@ pub(crate) fn lacks_successor(name: &str) -> bool {
 
 /// Describes every successor to the host: first the resources, and then the data sources.
 pub(crate) fn successors() -> Vec<Successor> {
-    let mut successors: Vec<Successor> =
-        OLD_TYPES.iter().map(OldType::resource_successor).collect();
-    for entry in OLD_TYPES {
+    let mut successors: Vec<Successor> = MIGRATIONS
+        .iter()
+        .map(TypeMigration::resource_successor)
+        .collect();
+    for entry in MIGRATIONS {
         if entry.has_data_source() {
             successors.push(entry.data_source_successor());
         }
@@ -125,7 +127,7 @@ pub(crate) fn successors() -> Vec<Successor> {
 }
 
 /// An unversioned type, and one type that replaces it.
-pub(crate) struct OldType {
+pub(crate) struct TypeMigration {
     pub family: &'static str,
     /// The version suffix of the successor's name: `_v1` or `_v2`.
     suffix: &'static str,
@@ -155,8 +157,8 @@ struct SchemaVersions {
 }
 
 /// Creates the entry for a type whose successor ends in `_v1`, with both schemas at version 0.
-const fn v1(family: &'static str, import_id: ImportId) -> OldType {
-    OldType {
+const fn v1(family: &'static str, import_id: ImportId) -> TypeMigration {
+    TypeMigration {
         family,
         suffix: "_v1",
         import_id,
@@ -166,28 +168,28 @@ const fn v1(family: &'static str, import_id: ImportId) -> OldType {
 }
 
 /// Like [`v1`], for a successor that ends in `_v2`.
-const fn v2(family: &'static str, import_id: ImportId) -> OldType {
-    OldType {
+const fn v2(family: &'static str, import_id: ImportId) -> TypeMigration {
+    TypeMigration {
         suffix: "_v2",
         ..v1(family, import_id)
     }
 }
 
-impl OldType {
+impl TypeMigration {
     /// Sets the schema versions of the old type and the new one.
-    const fn schemas(mut self, old: u32, new: u32) -> Self {
+    const fn with_schema_versions(mut self, old: u32, new: u32) -> Self {
         self.schema_versions = Some(SchemaVersions { old, new });
         self
     }
 
     /// Records that the old type's state is incompatible with the new type.
-    const fn reshaped(mut self) -> Self {
+    const fn with_incompatible_state(mut self) -> Self {
         self.schema_versions = None;
         self
     }
 
     /// Sets the arguments that an import leaves unset.
-    const fn unset(mut self, arguments: &'static [&'static str]) -> Self {
+    const fn with_unset_by_import(mut self, arguments: &'static [&'static str]) -> Self {
         self.unset_by_import = arguments;
         self
     }
@@ -204,6 +206,11 @@ impl OldType {
             _ => self.object_kind(),
         };
         format!("{PREFIX}{stem}{}", self.suffix)
+    }
+
+    /// Returns whether the old type calls `autoscaling/v2beta2`, which Kubernetes has removed.
+    pub fn uses_removed_api(&self) -> bool {
+        self.family.ends_with("beta2")
     }
 
     pub fn becomes_v2(&self) -> bool {

@@ -72,13 +72,31 @@ impl Block {
         self.labels.get(index).map_or("", |label| &label.text)
     }
 
+    /// Returns the type of a `resource` or `data` block, such as `aws_instance`.
+    pub fn resource_type(&self) -> &str {
+        self.label(0)
+    }
+
+    /// Returns the block's name: the `web` of `resource "aws_instance" "web"` or `module "web"`.
+    pub fn name(&self) -> &str {
+        match self.kind.as_str() {
+            "resource" | "data" | "ephemeral" => self.label(1),
+            _ => self.label(0),
+        }
+    }
+
+    /// Returns whether this is a `data` block.
+    pub fn is_data_source(&self) -> bool {
+        self.kind == "data"
+    }
+
     /// Returns `type.name`, `data.type.name` or `module.name`.
     pub fn address(&self) -> String {
         if self.kind == "module" {
-            return format!("module.{}", self.label(0));
+            return format!("module.{}", self.name());
         }
-        let prefix = if self.kind == "data" { "data." } else { "" };
-        format!("{prefix}{}.{}", self.label(0), self.label(1))
+        let prefix = if self.is_data_source() { "data." } else { "" };
+        format!("{prefix}{}.{}", self.resource_type(), self.label(1))
     }
 
     /// Returns the location of `span` in this block's file.

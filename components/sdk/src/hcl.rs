@@ -177,7 +177,10 @@ impl HclBody {
     ///
     /// For the path `disk.size` and `disk = var.disk`, this returns the member `disk` and
     /// `["size"]`.
-    pub fn opaque_on<'n>(&self, names: &'n [&'n str]) -> Vec<(&HclMember, &'n [&'n str])> {
+    pub fn opaque_members_along<'n>(
+        &self,
+        names: &'n [&'n str],
+    ) -> Vec<(&HclMember, &'n [&'n str])> {
         let mut opaque_members = Vec::new();
         for depth in 1..names.len() {
             for member in self.members_at(&names[..depth]) {

@@ -59,7 +59,7 @@ impl VersionRange {
     }
 
     /// Returns whether the range has a lower bound of `version` or later.
-    pub fn starts_by(&self, version: Version) -> bool {
+    pub fn requires_at_least(&self, version: Version) -> bool {
         self.lowest.is_some_and(|lowest| lowest >= version)
     }
 }

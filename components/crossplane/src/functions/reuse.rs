@@ -182,7 +182,7 @@ impl FunctionSearch<'_> {
         let Some(allowed_range) = allowed_range else {
             return Ok(draft);
         };
-        if allowed_range.starts_by(self.minimum) {
+        if allowed_range.requires_at_least(self.minimum) {
             return Ok(draft);
         }
 

@@ -51,7 +51,7 @@ fn report_package_constraint(package: &Object, minimum: Version, findings: &mut 
 
     let (severity, message) = if !allowed_versions.reaches(VERSION_2) {
         (Severity::Error, excludes_2_message(constraint.text()))
-    } else if !allowed_versions.starts_by(minimum) {
+    } else if !allowed_versions.requires_at_least(minimum) {
         (
             Severity::Warning,
             too_low_message(constraint.text(), minimum),

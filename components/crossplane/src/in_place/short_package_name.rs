@@ -156,9 +156,9 @@ fn find_default_host(context: &Context) -> Option<String> {
 
 /// Returns the built-in default host, if it is the same for every release in `installed`.
 fn built_in_host(installed: VersionRange) -> Option<&'static str> {
-    let (host, default_until) = if installed.starts_by(CROSSPLANE_HOST_SINCE) {
+    let (host, default_until) = if installed.requires_at_least(CROSSPLANE_HOST_SINCE) {
         ("xpkg.crossplane.io", VERSION_2)
-    } else if installed.starts_by(UPBOUND_HOST_SINCE) {
+    } else if installed.requires_at_least(UPBOUND_HOST_SINCE) {
         ("xpkg.upbound.io", CROSSPLANE_HOST_SINCE)
     } else {
         return None;

@@ -228,7 +228,7 @@ impl MapReader<'_> {
         let is_internal = host.ends_with(INTERNAL_DOMAIN) && !VISIBLE_HOSTS.contains(&host);
         let is_generation = key.contains("deprecated.daemonset.template.generation");
 
-        let is_job = self.resource.block.label(0).contains("_job");
+        let is_job = self.resource.block.resource_type().contains("_job");
         let is_job_label = is_job && self.name == "labels" && JOB_LABELS.contains(&key);
 
         if is_internal || is_generation || is_job_label {

@@ -59,7 +59,7 @@ impl<'d> ImportChecker<'d> {
         if block.kind != "resource" {
             return None;
         }
-        let family = types::find_by_either_name(block.label(0))?.family;
+        let family = types::find_by_either_name(block.resource_type())?.family;
         let resource = Resource::new(self.directory, block, family);
 
         let maps = MetadataMap::read_all(&resource, &self.provider_ignores);

@@ -105,8 +105,9 @@ fn read_maps_in_base(resource: &Resource) -> Option<Vec<MetadataMap>> {
 
 /// Returns whether `block` has the resource's name, and its old or its new type.
 fn is_same_resource(block: &Block, resource: &Resource) -> bool {
-    if block.label(1) != resource.block.label(1) {
+    if block.name() != resource.block.name() {
         return false;
     }
-    types::find_by_either_name(block.label(0)).is_some_and(|entry| entry.family == resource.family)
+    types::find_by_either_name(block.resource_type())
+        .is_some_and(|entry| entry.family == resource.family)
 }

@@ -13,7 +13,7 @@ use regraft_sdk::{
 };
 
 use super::RuleContext;
-use crate::types::{self, AUTOSCALER, OldType};
+use crate::types::{self, AUTOSCALER, TypeMigration};
 use crate::{PROVIDER, ingress};
 
 pub(crate) const ID: &str = "kubernetes/unversioned-type";
@@ -25,37 +25,38 @@ const PROVIDER_3: Version = Version::new(3, 0, 0);
 /// Checks each `resource` and `data` block of the provider.
 pub(crate) fn check(context: &RuleContext, outcome: &mut Outcome) {
     for block in &context.blocks {
-        check_block(context.directory, block, &context.provider, outcome);
+        report_block(context.directory, block, &context.provider, outcome);
     }
 }
 
-fn check_block(
+fn report_block(
     directory: &Directory,
     block: &Block,
     provider: &ProviderUse,
     outcome: &mut Outcome,
 ) {
-    let finding = if let Some(old_type) = choose_successor(block) {
-        report_replaced_type(directory, block, provider, old_type)
-    } else if block.kind == "resource" && types::lacks_successor(block.label(0)) {
-        report_dropped_type(block, provider)
+    let finding = if let Some(migration) = choose_migration(block) {
+        build_replaced_type_finding(directory, block, provider, migration)
+    } else if block.kind == "resource" && types::lacks_successor(block.resource_type()) {
+        build_dropped_type_finding(block, provider)
     } else {
         return;
     };
     outcome.findings.push(finding.about(block.address()));
 }
 
-/// Returns the entry for a block's type, if the type has a successor.
+/// Returns the migration for a block's type, if the type has a successor.
 ///
 /// An autoscaler has two successors, and its body decides between them: `_v1` does not support
 /// metrics, and `_v2` shows a permanent diff for a plain CPU target.
-fn choose_successor(block: &Block) -> Option<&'static OldType> {
-    types::find_by_old_name(block.label(0)).find(|candidate| supports_block(candidate, block))
+fn choose_migration(block: &Block) -> Option<&'static TypeMigration> {
+    types::find_by_old_name(block.resource_type())
+        .find(|candidate| supports_block(candidate, block))
 }
 
 /// Returns whether the successor in `candidate` can represent `block`.
-fn supports_block(candidate: &OldType, block: &Block) -> bool {
-    if block.kind == "data" {
+fn supports_block(candidate: &TypeMigration, block: &Block) -> bool {
+    if block.is_data_source() {
         return candidate.has_data_source();
     }
     if candidate.family != AUTOSCALER {
@@ -68,35 +69,38 @@ fn supports_block(candidate: &OldType, block: &Block) -> bool {
 }
 
 /// Builds the finding for a type that has a successor.
-fn report_replaced_type(
+fn build_replaced_type_finding(
     directory: &Directory,
     block: &Block,
     provider: &ProviderUse,
-    old_type: &OldType,
+    migration: &TypeMigration,
 ) -> Finding {
-    let old_name = block.label(0);
-    let new_name = old_type.new_name();
-    let message = if old_type.family.ends_with("beta2") {
+    let old_name = block.resource_type();
+    let new_name = migration.new_name();
+    let message = if migration.uses_removed_api() {
         format!("`{old_name}` calls an API that Kubernetes has removed; use `{new_name}`")
     } else {
         format!("`{old_name}` is deprecated from provider 3.0; use `{new_name}`")
     };
 
     let severity = deprecation_severity(provider);
-    let fix = retype(directory, block, old_type);
+    let fix = build_retype_fix(directory, block, migration);
     Finding::new(ID, severity, block.at(block.header), message, fix)
 }
 
 /// Builds the finding for a type that provider 3 removes without a successor.
-fn report_dropped_type(block: &Block, provider: &ProviderUse) -> Finding {
+fn build_dropped_type_finding(block: &Block, provider: &ProviderUse) -> Finding {
     let versions = &provider.versions;
-    let severity = if versions.iter().any(|range| range.starts_by(PROVIDER_3)) {
+    let severity = if versions
+        .iter()
+        .any(|range| range.requires_at_least(PROVIDER_3))
+    {
         Severity::Error
     } else {
         deprecation_severity(provider)
     };
 
-    let old_name = block.label(0);
+    let old_name = block.resource_type();
     let message = format!("`{old_name}` is gone from provider 3, and has no successor");
     let fix = Fix::Manual(
         "Move to Pod Security admission. Then take it out of the code and the state while still on \
@@ -115,28 +119,32 @@ fn deprecation_severity(provider: &ProviderUse) -> Severity {
     }
 }
 
-/// Builds the fix that changes a block's type. A data source has no state, so it needs no import.
-fn retype(directory: &Directory, block: &Block, old_type: &OldType) -> Fix {
-    let (route, safety) = if block.kind == "data" {
+/// Builds the fix that changes a block's type.
+fn build_retype_fix(directory: &Directory, block: &Block, migration: &TypeMigration) -> Fix {
+    // The route tells the host how the existing object gets to its new address.
+    let (route, safety) = if block.is_data_source() {
+        // A data source manages no object, so there is nothing to move or import.
         (Route::Undeployed, Safety::Safe)
     } else {
-        (Route::Import(None), Safety::State)
+        // Without a custom import id, the host uses the one from `types::successors`.
+        let custom_id = None;
+        (Route::Import(custom_id), Safety::State)
     };
     let edits = vec![
-        Edit::retype(block.address(), &old_type.new_name(), route),
-        Edit::require_provider(PROVIDER, old_type.successor_since()),
+        Edit::retype(block.address(), &migration.new_name(), route),
+        Edit::require_provider(PROVIDER, migration.successor_since()),
     ];
     let patch = Patch::new(edits).safety(safety);
 
-    match old_type.family {
-        "ingress" => ingress::restructure(directory, block, patch),
-        AUTOSCALER if old_type.becomes_v2() => check_autoscaler_v2(block, patch),
+    match migration.family {
+        "ingress" => ingress::build_backend_fix(directory, block, patch),
+        AUTOSCALER if migration.becomes_v2() => build_autoscaler_v2_fix(block, patch),
         _ => patch.into(),
     }
 }
 
 /// Blocks the patch, or marks it unsafe, if the autoscaler may show a permanent diff as `_v2`.
-fn check_autoscaler_v2(block: &Block, patch: Patch) -> Fix {
+fn build_autoscaler_v2_fix(block: &Block, patch: Patch) -> Fix {
     let specs = block.nested("spec");
     if specs.iter().any(|spec| has_cpu_target(spec)) {
         return Fix::Blocked(

@@ -71,7 +71,7 @@ impl Key {
     }
 
     /// Returns whether a block with this expansion can have such a key.
-    pub fn suits(&self, expansion: Expansion) -> bool {
+    pub fn is_valid_for(&self, expansion: Expansion) -> bool {
         match self {
             Self::None => expansion == Expansion::Single,
             Self::Number(_) | Self::AnyNumber => expansion == Expansion::Count,

@@ -191,16 +191,20 @@ impl AddressPattern {
 
     /// Returns the type of a resource, or `module` for a call.
     pub fn kind(&self) -> &str {
-        self.last_words().nth(1).unwrap_or_default()
+        self.last_segment_words_reversed()
+            .nth(1)
+            .unwrap_or_default()
     }
 
     /// Returns the name of the resource or the call: the `web` of `aws_instance.web`.
     pub fn label(&self) -> &str {
-        self.last_words().next().unwrap_or_default()
+        self.last_segment_words_reversed()
+            .next()
+            .unwrap_or_default()
     }
 
     /// Returns the words of the last segment's name, from the last to the first.
-    fn last_words(&self) -> impl Iterator<Item = &str> {
+    fn last_segment_words_reversed(&self) -> impl Iterator<Item = &str> {
         let name = self.segments.last().map_or("", |segment| &segment.name);
         name.rsplit('.')
     }

@@ -44,14 +44,14 @@ pub struct Consumer {
 pub fn target_of(block: &Block) -> String {
     match block.kind.as_str() {
         "provider" => "provider".to_owned(),
-        "data" => format!("data.{}", block.label(0)),
+        "data" => format!("data.{}", block.resource_type()),
         _ => block.label(0).to_owned(),
     }
 }
 
 pub fn address_of(block: &Block) -> String {
     if block.kind == "provider" {
-        return format!("provider.{}", block.label(0));
+        return format!("provider.{}", block.name());
     }
     block.address()
 }
@@ -109,7 +109,7 @@ impl<'a> Context<'a> {
     /// only its top-level arguments.
     pub fn draft(&self, block: &Block) -> Draft {
         if is_json(block) {
-            return Draft::new(&block.path, 0, &stand_in_for_json(block));
+            return Draft::new(&block.path, 0, &render_json_block_as_hcl(block));
         }
         let text = self.excerpt(&block.at(block.span));
         Draft::new(&block.path, block.span.start as usize, &text)
@@ -148,7 +148,7 @@ impl<'a> Context<'a> {
         let variables = self
             .variables
             .get_or_init(|| self.directory.find(&["variable"], None));
-        variables.iter().find(|variable| variable.label(0) == name)
+        variables.iter().find(|variable| variable.name() == name)
     }
 
     /// Finds the argument of a resource or a data source that contains a location.
@@ -198,7 +198,7 @@ fn is_same_object(one: &Block, other: &Block) -> bool {
 }
 
 /// Builds an HCL block with the arguments of a JSON block, so that the same checks can read it.
-fn stand_in_for_json(block: &Block) -> String {
+fn render_json_block_as_hcl(block: &Block) -> String {
     let mut text = "json {\n".to_owned();
     for attribute in &block.attributes {
         // Skip keys that are not HCL identifiers, and use `unknown` for values with no HCL form.

@@ -18,7 +18,8 @@ pub fn import_notes(context: &Context, table: &Contents) -> Vec<ImportNote> {
     for (old_type, new_type) in &context.head.retypes {
         let mut blocks: Vec<&Block> = context.blocks.iter().collect();
         blocks.retain(|block| {
-            block.kind == "resource" && (block.label(0) == old_type || block.label(0) == new_type)
+            block.kind == "resource"
+                && (block.resource_type() == old_type || block.resource_type() == new_type)
         });
         if blocks.is_empty() {
             continue;
@@ -63,7 +64,7 @@ fn import_note(context: &Context, block: &Block, entry: &Entry, retype: &Retype)
 
     // Add these effects only if the resource already has the new type. Otherwise the table's own
     // patch handles them, and updates the references.
-    if block.label(0) == retype.to {
+    if block.resource_type() == retype.to {
         for (attribute, since) in &import.altered {
             if context.provider.may_reach(since.version()) {
                 note.altered.push(attribute.clone());
@@ -155,7 +156,9 @@ impl ImportedResource<'_> {
     fn has_value(&self, path: &str) -> Truth {
         let steps = names(path);
         let body = &self.parsed.body;
-        if self.context.is_overridden(self.block, steps[0]) || !body.opaque_on(&steps).is_empty() {
+        if self.context.is_overridden(self.block, steps[0])
+            || !body.opaque_members_along(&steps).is_empty()
+        {
             return Truth::Unknown;
         }
 

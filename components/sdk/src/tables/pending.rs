@@ -53,12 +53,12 @@ pub fn find_steps(context: &Context, table: &Contents) -> Vec<Finding> {
 
     let mut findings: Vec<Finding> = Vec::new();
     for block in &context.blocks {
-        if let Some(finding) = check_marked_block(context, block) {
+        if let Some(finding) = report_marked_block(context, block) {
             findings.push(finding);
         }
     }
     for removed in context.directory.find(&["removed"], None) {
-        if let Some(finding) = check_removed_block(context, table, &removed, &findings) {
+        if let Some(finding) = report_removed_block(context, table, &removed, &findings) {
             findings.push(finding);
         }
     }
@@ -66,7 +66,7 @@ pub fn find_steps(context: &Context, table: &Contents) -> Vec<Finding> {
 }
 
 /// Reports a block whose pending comment names a release that is being crossed.
-fn check_marked_block(context: &Context, block: &Block) -> Option<Finding> {
+fn report_marked_block(context: &Context, block: &Block) -> Option<Finding> {
     let mark = start_of_mark(context);
     let draft = context.draft(block);
     if is_json(block) || !draft.text().contains(&mark) {
@@ -91,7 +91,7 @@ fn check_marked_block(context: &Context, block: &Block) -> Option<Finding> {
 
 /// Reports a `removed` block for a type that the new major lacks, unless the resource that replaces
 /// it is already in `reported`.
-fn check_removed_block(
+fn report_removed_block(
     context: &Context,
     table: &Contents,
     removed: &Block,

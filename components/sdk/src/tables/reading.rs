@@ -140,11 +140,11 @@ impl Reading {
 
     /// Formats the steps, such as `.disk[0].size`.
     pub fn tail(&self) -> String {
-        write_steps(&self.steps)
+        format_steps(&self.steps)
     }
 
     /// Formats the whole expression with `x` in place of the resource, such as `!x.tls_enabled`.
-    pub fn written(&self) -> String {
+    pub fn render(&self) -> String {
         format!("{}x{}{}", self.whole_prefix(), self.tail(), self.suffix)
     }
 
@@ -171,7 +171,7 @@ impl Reading {
             Some(step) => step.span.start as usize - old.steps[unchanged_steps].lead.len(),
             None => end,
         };
-        let new_tail = write_steps(&self.steps[unchanged_steps..]) + &self.suffix;
+        let new_tail = format_steps(&self.steps[unchanged_steps..]) + &self.suffix;
 
         let mut changes = Vec::new();
         for (range, text) in [
@@ -319,7 +319,7 @@ impl Reading {
     fn after_inner(&self, entry: &Entry) -> Effect {
         match self.after_all(&entry.inner) {
             None => Effect::Broken,
-            Some(new) if new.written() == self.written() => Effect::Untouched,
+            Some(new) if new.render() == self.render() => Effect::Untouched,
             Some(new) => Effect::Rewritten(new),
         }
     }
@@ -543,7 +543,7 @@ impl Reading {
     }
 }
 
-fn write_steps(steps: &[Step]) -> String {
+fn format_steps(steps: &[Step]) -> String {
     let mut text = String::new();
     for step in steps {
         text += &step.lead;

@@ -29,7 +29,7 @@ pub struct Timing<'a> {
 /// because without a constraint or a lock file the latest release is used.
 pub fn has_passed(range: &VersionRange, release: Release) -> bool {
     let is_open = range.lowest.is_none() && range.below.is_none();
-    is_open || range.starts_by(release.version())
+    is_open || range.requires_at_least(release.version())
 }
 
 /// Counts the ranges that contain only versions before `release`.
@@ -111,7 +111,7 @@ impl Timing<'_> {
 
         let has_arrived = versions
             .iter()
-            .all(|range| range.starts_by(release.version()));
+            .all(|range| range.requires_at_least(release.version()));
         let may_be_crossing = ((has_target || has_arrived)
             && count_previously_passed < previous.len())
             || (count_previously_before > 0 && has_changed);
@@ -140,7 +140,7 @@ impl Timing<'_> {
         let target = self.provider.target?.major;
         let first = steps.iter().map(|step| step.from).min()?;
         let last = steps.iter().map(|step| step.to).max()?;
-        if self.was_before(first.min(target)) {
+        if self.any_root_applied_before(first.min(target)) {
             return Some(format!(
                 "regraft does not know what changed up to {name} {first}. Follow the provider's \
                  guides that far, and apply. Then upgrade."
@@ -151,11 +151,12 @@ impl Timing<'_> {
             let is_covered = steps
                 .iter()
                 .any(|step| step.from < major && major <= step.to);
-            if !is_covered && self.was_before(major) {
+            if !is_covered && self.any_root_applied_before(major) {
                 return Some(uncovered_message(name, major - 1));
             }
         }
-        (target > last && self.was_before(target)).then(|| uncovered_message(name, last))
+        (target > last && self.any_root_applied_before(target))
+            .then(|| uncovered_message(name, last))
     }
 
     /// Returns whether the host will allow the version constraint's minimum to be raised to
@@ -181,7 +182,7 @@ impl Timing<'_> {
     }
 
     /// Returns whether any root was last applied with an earlier major.
-    fn was_before(&self, major: u32) -> bool {
+    fn any_root_applied_before(&self, major: u32) -> bool {
         count_before(&self.provider.previous, Release::first_of(major)) > 0
     }
 }

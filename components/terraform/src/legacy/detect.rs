@@ -9,7 +9,7 @@ use regraft_sdk::{Directory, EngineBound, Expr, ExpressionKind, File};
 use super::FIRST_CURRENT_RELEASE;
 use super::key_value::{KeyValue, entries};
 use super::module::{Member, Module, Node};
-use super::source::{SourceFile, is_listed};
+use super::source::{SourceFile, contains_word};
 
 /// The version of the language that a directory was written for.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,11 +56,11 @@ pub fn is_legacy(directory: &Directory, files: &[File], sources: &[SourceFile]) 
         return are_all_legacy(directory, sources);
     }
 
-    !files.iter().any(is_later_file)
+    !files.iter().any(is_file_of_later_tools)
         && are_all_legacy(directory, sources)
         && !directory.engines().iter().any(requires_later_release)
         && !has_refactoring_in_json(directory)
-        && !has_later_caller(directory)
+        && !has_caller_in_later_syntax(directory)
 }
 
 /// Returns whether the code uses a feature that 0.11 lacked and the upgrade never writes.
@@ -75,13 +75,15 @@ pub fn is_modern(module: &Module) -> bool {
 }
 
 /// Returns whether the file is of a kind that only later tools use, such as a lock file.
-fn is_later_file(file: &File) -> bool {
+fn is_file_of_later_tools(file: &File) -> bool {
     file.path.ends_with(".hcl") || file.path.ends_with(".tofu")
 }
 
 /// Returns whether a version constraint or pin definitely requires 0.12 or later.
 fn requires_later_release(bound: &EngineBound) -> bool {
-    bound.certain && bound.location.is_some() && bound.versions.starts_by(FIRST_CURRENT_RELEASE)
+    bound.certain
+        && bound.location.is_some()
+        && bound.versions.requires_at_least(FIRST_CURRENT_RELEASE)
 }
 
 fn has_refactoring_in_json(directory: &Directory) -> bool {
@@ -91,10 +93,10 @@ fn has_refactoring_in_json(directory: &Directory) -> bool {
 
 /// Returns whether a `module` block that calls this directory has an argument that 0.11 could not
 /// parse.
-fn has_later_caller(directory: &Directory) -> bool {
+fn has_caller_in_later_syntax(directory: &Directory) -> bool {
     for (caller, name) in directory.callers() {
         for call in caller.find(&["module"], None) {
-            if call.label(0) == name
+            if call.name() == name
                 && call
                     .attributes
                     .iter()
@@ -206,7 +208,7 @@ fn is_legacy_expression(source: &SourceFile, expr: &Expr) -> bool {
             | ExpressionKind::Comprehension,
             _,
         ) => false,
-        (ExpressionKind::Call(name), _) => is_listed(LEGACY_FUNCTIONS, name),
+        (ExpressionKind::Call(name), _) => contains_word(LEGACY_FUNCTIONS, name),
         (ExpressionKind::Name(name), _) => name != "each",
         // `a[0].b` and `a[*].b` were introduced in 0.12.
         (ExpressionKind::Member(_), Some(operand)) => {

@@ -57,7 +57,7 @@ pub fn check(directory: &Directory, findings: &mut Vec<Finding>) {
     let mut proposals = rules::check(&module, &scope);
 
     match target {
-        Some(target) => rules::check_pins(directory, target, findings),
+        Some(target) => rules::report_pins(directory, target, findings),
         None => keep_only_failures(directory, &mut proposals),
     }
     refuse_partial_upgrade(&module, &mut proposals);
@@ -102,7 +102,7 @@ fn refuse_partial_upgrade(module: &Module, proposals: &mut [UpgradeProposal]) {
         } else if module.target.is_none() {
             proposal.refuse(upgrade_not_requested());
         } else if let Some(source) = unfixable_file {
-            proposal.refuse(would_not_parse(&source.path));
+            proposal.refuse(format_would_not_parse(&source.path));
         }
     }
 }
@@ -115,6 +115,6 @@ fn upgrade_not_requested() -> String {
     "It is part of the upgrade from 0.11. Pass `--to terraform@1.13`, or later.".to_owned()
 }
 
-fn would_not_parse(path: &str) -> String {
+fn format_would_not_parse(path: &str) -> String {
     format!("{path} would still not parse. Mend what needs a person there first.")
 }

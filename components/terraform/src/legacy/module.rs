@@ -107,7 +107,7 @@ impl<'a> Module<'a> {
     /// Returns the block or local that a reference names exactly. For example, `aws_vpc.main`
     /// resolves, but `aws_vpc.main.id` does not.
     pub fn resolve(&self, reference: &Expr) -> Option<&Member<'a>> {
-        self.declaration(&plain_names(reference)?.join("."))
+        self.declaration(&traversal_names(reference)?.join("."))
     }
 
     /// Returns the value of the local, or the default of the variable, that an expression names.
@@ -372,11 +372,11 @@ impl<'a> Node<'a> {
 }
 
 /// Returns the names of a traversal such as `a.b.c`. Returns `None` if it has an index or a splat.
-pub fn plain_names(expr: &Expr) -> Option<Vec<&str>> {
+pub fn traversal_names(expr: &Expr) -> Option<Vec<&str>> {
     match &expr.kind {
         ExpressionKind::Name(name) => Some(vec![name]),
         ExpressionKind::Member(name) => {
-            let mut names = plain_names(expr.children.first()?)?;
+            let mut names = traversal_names(expr.children.first()?)?;
             names.push(name);
             Some(names)
         }
@@ -385,6 +385,6 @@ pub fn plain_names(expr: &Expr) -> Option<Vec<&str>> {
 }
 
 /// Returns whether an expression is a traversal that starts with `root`, such as `var` or `local`.
-pub fn starts_from(expr: &Expr, root: &str) -> bool {
+pub fn is_traversal_from(expr: &Expr, root: &str) -> bool {
     expr.names().first() == Some(&root)
 }

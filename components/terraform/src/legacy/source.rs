@@ -47,7 +47,7 @@ pub fn starts_like_identifier(text: &str) -> bool {
 }
 
 /// Returns whether the whitespace-separated `list` contains `word`.
-pub fn is_listed(list: &str, word: &str) -> bool {
+pub fn contains_word(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }
 

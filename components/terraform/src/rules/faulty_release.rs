@@ -37,10 +37,10 @@ type IdsByKey<'a> = BTreeMap<&'a Key, &'a str>;
 
 pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     if let Some(pin) = find_pin(context.engines(), REJECTS_CONDITIONAL_IMPORT) {
-        check_conditional_imports(context, &pin, findings);
+        report_conditional_imports(context, &pin, findings);
     }
     if let Some(pin) = find_pin(context.engines(), IGNORES_SECOND_IMPORT) {
-        check_repeated_imports(context, &pin, findings);
+        report_repeated_imports(context, &pin, findings);
     }
 }
 
@@ -76,7 +76,7 @@ fn applies_to_terraform(root: &RootBounds, bound: &EngineBound) -> bool {
 }
 
 /// Reports each import with `for_each` whose target has neither `count` nor `for_each`.
-fn check_conditional_imports(context: &RuleContext, pin: &Shortfall, findings: &mut Vec<Finding>) {
+fn report_conditional_imports(context: &RuleContext, pin: &Shortfall, findings: &mut Vec<Finding>) {
     for import in context.imports() {
         if import.for_each_source().is_some()
             && let Some(resource) = context.tree().declaration(&import.to)
@@ -88,7 +88,7 @@ fn check_conditional_imports(context: &RuleContext, pin: &Shortfall, findings: &
 }
 
 /// Reports each resource that is the target of more than one `import` block.
-fn check_repeated_imports(context: &RuleContext, pin: &Shortfall, findings: &mut Vec<Finding>) {
+fn report_repeated_imports(context: &RuleContext, pin: &Shortfall, findings: &mut Vec<Finding>) {
     let mut by_resource: BTreeMap<String, Vec<&Import>> = BTreeMap::new();
     for import in context.imports() {
         let resource = import.to.keyless();
@@ -130,8 +130,8 @@ fn merge_imports(directory: &Directory, imports: &[&Import]) -> Option<Fix> {
     }
 
     let merged_block = match first.to.key() {
-        Key::Number(_) => write_import_by_index(first, &ids)?,
-        _ => write_import_by_name(first, &ids)?,
+        Key::Number(_) => render_import_by_index(first, &ids)?,
+        _ => render_import_by_name(first, &ids)?,
     };
     let mut edits = vec![first.replacement_edit(directory, merged_block)];
     for import in others {
@@ -154,7 +154,7 @@ fn merge_imports(directory: &Directory, imports: &[&Import]) -> Option<Fix> {
 ///   id = each.value
 /// }
 /// ```
-fn write_import_by_name(first: &Import, ids: &IdsByKey) -> Option<String> {
+fn render_import_by_name(first: &Import, ids: &IdsByKey) -> Option<String> {
     let mut rows = Vec::new();
     for (key, id) in ids {
         let Key::Text(name) = key else { return None };
@@ -167,7 +167,7 @@ fn write_import_by_name(first: &Import, ids: &IdsByKey) -> Option<String> {
         map += &format!("    {name:width$} = {id}\n");
     }
     map += "  }";
-    Some(write_import(first, &map, "each.key", "each.value"))
+    Some(render_import(first, &map, "each.key", "each.value"))
 }
 
 /// Renders an import that iterates over a list of `{ index = 0, id = "i-1" }` objects. Returns
@@ -175,14 +175,14 @@ fn write_import_by_name(first: &Import, ids: &IdsByKey) -> Option<String> {
 ///
 /// A map cannot be used here: its keys are strings, and Terraform does not allow a function call
 /// such as `tonumber` in `to`.
-fn write_import_by_index(first: &Import, ids: &IdsByKey) -> Option<String> {
+fn render_import_by_index(first: &Import, ids: &IdsByKey) -> Option<String> {
     let mut list = "[\n".to_owned();
     for (key, id) in ids {
         let Key::Number(index) = key else { return None };
         list += &format!("    {{ index = {index}, id = {id} }},\n");
     }
     list += "  ]";
-    Some(write_import(
+    Some(render_import(
         first,
         &list,
         "each.value.index",
@@ -190,7 +190,7 @@ fn write_import_by_index(first: &Import, ids: &IdsByKey) -> Option<String> {
     ))
 }
 
-fn write_import(first: &Import, collection: &str, key: &str, id: &str) -> String {
+fn render_import(first: &Import, collection: &str, key: &str, id: &str) -> String {
     let to = first.to.with_key(Key::Computed(key.to_owned()));
     format!("import {{\n  for_each = {collection}\n\n  to = {to}\n  id = {id}\n}}")
 }
@@ -206,7 +206,7 @@ fn report_rejected_import(import: &Import, pin: &Shortfall) -> Finding {
     } else {
         Severity::Warning
     };
-    let fix = pin.raise_to(next_patch(REJECTS_CONDITIONAL_IMPORT));
+    let fix = pin.build_raise_fix(next_patch(REJECTS_CONDITIONAL_IMPORT));
     Finding::new(ID, severity, import.location(), message, fix).about(resource)
 }
 

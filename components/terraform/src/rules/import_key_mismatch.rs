@@ -37,7 +37,11 @@ pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
             continue;
         };
         // An empty `for_each` imports nothing, so only a wrong kind of key matters.
-        if import.has_empty_for_each() && wrong_key.key.suits(wrong_key.mismatch.block.expansion) {
+        if import.has_empty_for_each()
+            && wrong_key
+                .key
+                .is_valid_for(wrong_key.mismatch.block.expansion)
+        {
             continue;
         }
 
@@ -148,7 +152,7 @@ fn advice(import: &Import, wrong_key: &WrongKey) -> String {
         }
         (Expansion::Single, _) => format!("Drop the key after `{name}`."),
         (_, Key::None) => format!("Add the instance's key after `{name}`."),
-        (expansion, key) if has_for_each && !key.suits(expansion) => {
+        (expansion, key) if has_for_each && !key.is_valid_for(expansion) => {
             "`each.key` is a number over a list, and a string over a set or a map. Change the \
              collection or the key."
                 .to_owned()

@@ -205,7 +205,7 @@ fn report_wrong_key(moved: &Move, chain: &MoveChain, mismatch: &KeyMismatch) -> 
     );
     // A key of the right kind is only a warning, because the instance may have been removed from
     // the collection on purpose.
-    let severity = if key.suits(block.expansion) {
+    let severity = if key.is_valid_for(block.expansion) {
         Severity::Warning
     } else {
         Severity::Error

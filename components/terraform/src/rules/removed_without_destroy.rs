@@ -26,7 +26,8 @@ pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
             continue;
         }
 
-        let only_opentofu = is_tofu_file(&removal.block.path) || engines.are_only(Engine::Opentofu);
+        let only_opentofu =
+            is_tofu_file(&removal.block.path) || engines.all_pin_only(Engine::Opentofu);
         // OpenTofu before 1.10 does not support `lifecycle` here, so there is nothing to suggest.
         if only_opentofu && engines.may_lack(&REMOVED_LIFECYCLE) {
             continue;

@@ -49,7 +49,8 @@ pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
             continue;
         };
 
-        let fix = match guard_import(context.directory, &blocks, import, &conditional_blocks) {
+        let fix = match build_import_guard(context.directory, &blocks, import, &conditional_blocks)
+        {
             Some(edit) => Patch::new(vec![edit]).safety(Safety::State).into(),
             None => advise_guard(),
         };
@@ -99,7 +100,7 @@ fn creates_no_instances(value: &Expr) -> bool {
 ///
 /// Returns `None` unless there is exactly one condition, that condition is in this directory, and
 /// the import has no `for_each` yet.
-fn guard_import(
+fn build_import_guard(
     directory: &Directory,
     blocks: &BlockIndex,
     import: &Import,

@@ -104,14 +104,18 @@ impl Arguments {
 
     /// Compares the arguments of two instances by their values.
     pub fn similarity(&self, other: &Self) -> Similarity {
-        self.similarity_given(other, &|_| false)
+        self.similarity_with_fallback(other, &|_| false)
     }
 
     /// Compares the arguments of two instances, with a fallback for undecidable values.
     ///
     /// `differs` is called with the path of each such argument, and returns whether it is known to
     /// differ for another reason.
-    pub fn similarity_given(&self, other: &Self, differs: &dyn Fn(&str) -> bool) -> Similarity {
+    pub fn similarity_with_fallback(
+        &self,
+        other: &Self,
+        differs: &dyn Fn(&str) -> bool,
+    ) -> Similarity {
         let mut equal_count = 0;
         let mut different_count = 0;
         let mut undecided_count = 0;

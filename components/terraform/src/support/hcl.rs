@@ -39,14 +39,18 @@ pub fn evaluate(directory: &Directory, source: &str) -> Option<Expr> {
 }
 
 /// Returns whether `test` is true for `expr` or any of its subexpressions.
-pub fn any_part(expr: &Expr, test: &dyn Fn(&Expr) -> bool) -> bool {
-    test(expr) || expr.children.iter().any(|child| any_part(child, test))
+pub fn any_subexpression(expr: &Expr, test: &dyn Fn(&Expr) -> bool) -> bool {
+    test(expr)
+        || expr
+            .children
+            .iter()
+            .any(|child| any_subexpression(child, test))
 }
 
 /// Returns the address of a block in its module: `module.name`, `type.name` or `data.type.name`.
 pub fn local_address(block: &Block) -> String {
     if block.kind == "module" {
-        format!("module.{}", block.label(0))
+        format!("module.{}", block.name())
     } else {
         block.address()
     }

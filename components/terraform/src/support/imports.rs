@@ -247,7 +247,7 @@ fn infer_variable_key_type(directory: &Directory, reference: &Expr) -> Option<Ke
         return None;
     };
     let variables = directory.find(&["variable"], None);
-    let variable = variables.iter().find(|block| block.label(0) == name)?;
+    let variable = variables.iter().find(|block| block.name() == name)?;
     let declared_type = ParsedExpr::parse(argument_source(variable, "type")?)?.tree;
     let has_string_elements = declared_type.children.first()?.names() == ["string"];
 

@@ -68,7 +68,7 @@ pub fn check(findings: &mut Findings, checked_blocks: &mut [CheckedBlock], index
     let context = findings.context;
     for read in context.reads_of(resource.block) {
         let concerns = &mut checked_blocks[index].concerns;
-        let (reading, applied_findings) = check_read(findings, &resource, &read, concerns);
+        let (reading, applied_findings) = report_read(findings, &resource, &read, concerns);
         if applied_findings.is_empty() {
             continue;
         }
@@ -93,7 +93,7 @@ pub fn check(findings: &mut Findings, checked_blocks: &mut [CheckedBlock], index
 ///
 /// Stops at the first entry whose patch `regraft fix` will not apply. Returns the read as rewritten
 /// up to that point, and the indexes of the findings that rewrote it.
-fn check_read<'a>(
+fn report_read<'a>(
     findings: &mut Findings,
     resource: &ReadResource<'a>,
     read: &Read,
@@ -187,7 +187,7 @@ fn report_unless_patchable<'c>(
     let step = match (&read.indirect, new) {
         (Some(indirect), _) => {
             let old = Reading::new(read, "").tail();
-            let new = new.as_ref().map(Reading::written);
+            let new = new.as_ref().map(Reading::render);
             message::indirect_read(indirect, &read.location.path, &old, new)
         }
         (None, Some(new)) if *is_certain => return Some(new),
@@ -235,7 +235,7 @@ fn compute_change(
     }
     if matches!(entry.operation, Operation::Move(_)) {
         let parsed = resource.draft.parsed();
-        truth = conditions::hold_where_written(context, entry, &parsed);
+        truth = conditions::evaluate_where_path_is_set(context, entry, &parsed);
     }
     if truth == Truth::No {
         return None;
@@ -275,7 +275,7 @@ fn evaluate_reference_conditions(
     entry: &Entry,
 ) -> Truth {
     let parsed = resource.draft.parsed();
-    let truth = conditions::all_hold(context, &entry.when, &parsed, &parsed.body);
+    let truth = conditions::evaluate_all(context, &entry.when, &parsed, &parsed.body);
     if truth != Truth::Yes {
         return truth;
     }

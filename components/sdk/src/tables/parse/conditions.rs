@@ -10,18 +10,27 @@ use super::fields::{Fields, Parsed, Value, as_table, fail, one_or_more};
 use super::values::{boolean, choice, hcl_value, is_path, text};
 use crate::tables::entry::{Condition, Test};
 
-const TESTS_OF_ITEMS: [(&str, Test); 2] =
-    [("some", Test::HasItems), ("not-blank", Test::NoBlankItem)];
+/// The tests that `{ items = "..." }` can name.
+const ITEM_TESTS: [(&str, Test); 2] = [("some", Test::HasItems), ("not-blank", Test::NoBlankItem)];
+
+/// What a condition expects of the value at its path.
+enum Expectation {
+    Passes(Test),
+    Fails(Test),
+}
 
 /// Parses a table that maps paths to tests.
-pub fn conditions<'t>(value: &'t Value<'t>) -> Parsed<Vec<Condition>> {
+pub fn parse_conditions<'t>(value: &'t Value<'t>) -> Parsed<Vec<Condition>> {
     let mut parsed_conditions = Vec::new();
     for (key, value) in as_table(value)? {
         let path = key.get_ref().to_string();
         if !is_path(&path) {
             return fail(key, format!("`{path}` is not a path"));
         }
-        let (test, is_negated) = parse_test(value)?;
+        let (test, is_negated) = match parse_expectation(value)? {
+            Expectation::Passes(test) => (test, false),
+            Expectation::Fails(test) => (test, true),
+        };
         parsed_conditions.push(Condition {
             path,
             test,
@@ -32,7 +41,7 @@ pub fn conditions<'t>(value: &'t Value<'t>) -> Parsed<Vec<Condition>> {
 }
 
 /// Parses a value to compare with, and returns it as text without quotes.
-pub fn plain_value(value: &Value) -> Parsed<String> {
+pub fn parse_comparison_value(value: &Value) -> Parsed<String> {
     if let Some(text) = value.get_ref().as_str() {
         return Ok(text.to_owned());
     }
@@ -46,6 +55,9 @@ pub fn plain_value(value: &Value) -> Parsed<String> {
     {
         return Ok(source);
     }
+
+    // What remains must be a literal string, such as `{ hcl = '"a"' }`. A quote or a backslash
+    // would need unescaping, and a `{` may open a template sequence (`${` or `%{`).
     match source
         .strip_prefix('"')
         .and_then(|rest| rest.strip_suffix('"'))
@@ -58,51 +70,52 @@ pub fn plain_value(value: &Value) -> Parsed<String> {
     }
 }
 
-/// Parses one test, and returns it with whether it is negated.
+/// Parses the right-hand side of one condition.
 ///
 /// A value, a list or `{ hcl = "..." }` tests for equality. Any other table names its test by key.
-fn parse_test<'t>(value: &'t Value<'t>) -> Parsed<(Test, bool)> {
+fn parse_expectation<'t>(value: &'t Value<'t>) -> Parsed<Expectation> {
     let fields = match Fields::of(value) {
         Ok(fields) if !fields.has("hcl") => fields,
-        _ => return Ok((Test::OneOf(one_or_more(value, plain_value)?), false)),
+        _ => {
+            let allowed_values = one_or_more(value, parse_comparison_value)?;
+            return Ok(Expectation::Passes(Test::OneOf(allowed_values)));
+        }
     };
 
-    let parsed = if fields.has("items") {
-        (
-            fields.required("items", |value| choice(value, &TESTS_OF_ITEMS))?,
-            false,
-        )
+    let expectation = if fields.has("items") {
+        Expectation::Passes(fields.required("items", |value| choice(value, &ITEM_TESTS))?)
     } else if fields.has("not_starts") {
-        (
-            Test::StartsWith(fields.required_list("not_starts", text)?),
-            true,
-        )
+        Expectation::Fails(Test::StartsWith(fields.required_list("not_starts", text)?))
     } else if fields.has("starts") {
-        (
-            Test::StartsWith(fields.required_list("starts", text)?),
-            false,
-        )
+        Expectation::Passes(Test::StartsWith(fields.required_list("starts", text)?))
     } else if fields.has("blank") {
-        (Test::Blank, !fields.required("blank", boolean)?)
+        if fields.required("blank", boolean)? {
+            Expectation::Passes(Test::Blank)
+        } else {
+            Expectation::Fails(Test::Blank)
+        }
     } else {
-        return parse_set_or_not(&fields);
+        return parse_presence_or_exclusion(&fields);
     };
     fields.finish()?;
-    Ok(parsed)
+    Ok(expectation)
 }
 
 /// Parses `{ set = BOOL }` or `{ not = VALUES }`. Being set is represented as "is not null".
-fn parse_set_or_not(fields: &Fields) -> Parsed<(Test, bool)> {
+fn parse_presence_or_exclusion(fields: &Fields) -> Parsed<Expectation> {
     let is_set = fields.optional("set", boolean)?;
-    let excluded_values = fields.list("not", plain_value)?;
+    let excluded_values = fields.list("not", parse_comparison_value)?;
     fields.finish()?;
-    fields.check(
-        is_set.is_some() == excluded_values.is_empty(),
-        "give one of `set` and `not`",
-    )?;
 
-    match is_set {
-        Some(is_set) => Ok((Test::OneOf(vec!["null".to_owned()]), is_set)),
-        None => Ok((Test::OneOf(excluded_values), true)),
-    }
+    let has_set_key = is_set.is_some();
+    let has_not_key = !excluded_values.is_empty();
+    let has_exactly_one_key = has_set_key != has_not_key;
+    fields.check(has_exactly_one_key, "give one of `set` and `not`")?;
+
+    let is_null = Test::OneOf(vec!["null".to_owned()]);
+    Ok(match is_set {
+        Some(true) => Expectation::Fails(is_null),
+        Some(false) => Expectation::Passes(is_null),
+        None => Expectation::Fails(Test::OneOf(excluded_values)),
+    })
 }

@@ -4,7 +4,7 @@
 //! `[[retype.drop]]`, which are applied as part of their outer entry. `operations` parses the keys
 //! specific to each operation.
 
-use super::conditions::{conditions, plain_value};
+use super::conditions::{parse_comparison_value, parse_conditions};
 use super::fields::{Fields, Parsed, Value};
 use super::operations;
 use super::values::{boolean, choice, is_word, release, text, text_like, word};
@@ -95,15 +95,15 @@ fn parse_operation(
     mut common: Entry,
     prefix: &str,
 ) -> Parsed<Vec<Entry>> {
-    common.when = fields.or_default("when", conditions)?;
-    common.requires = fields.or_default("requires", conditions)?;
-    common.safe_when = fields.or_default("safe_when", conditions)?;
+    common.when = fields.or_default("when", parse_conditions)?;
+    common.requires = fields.or_default("requires", parse_conditions)?;
+    common.safe_when = fields.or_default("safe_when", parse_conditions)?;
     if matches!(operation, "drop" | "flag") {
         common.readable = fields.or_default("readable", boolean)?;
     }
     let mut only = Vec::new();
     if operation == "drop" {
-        only = fields.list("only", plain_value)?;
+        only = fields.list("only", parse_comparison_value)?;
     }
 
     let paths = operations::parse(operation, fields, prefix)?;

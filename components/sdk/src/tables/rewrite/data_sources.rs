@@ -62,16 +62,16 @@ fn find_or_declare(rewrite: &mut Rewrite, kind: &str) -> String {
     let mut used_names = Vec::new();
     for block in blocks
         .iter()
-        .filter(|block| block.kind == "data" && block.label(0) == kind)
+        .filter(|block| block.is_data_source() && block.resource_type() == kind)
     {
         let has_no_arguments = block
             .attributes
             .iter()
             .all(|argument| argument.name == "provider");
         if has_no_arguments && provider_of(block) == provider {
-            return block.label(1).to_owned();
+            return block.name().to_owned();
         }
-        used_names.push(block.label(1));
+        used_names.push(block.name());
     }
 
     let alias = provider.and_then(|provider| provider.split_once('.'));

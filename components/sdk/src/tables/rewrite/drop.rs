@@ -80,7 +80,8 @@ fn member_satisfies(
     condition: &Condition,
 ) -> bool {
     if !condition.path.contains('.') {
-        return conditions::holds_for(rewrite.context, condition, parsed, &[member]) == Truth::Yes;
+        return conditions::evaluate_on_members(rewrite.context, condition, parsed, &[member])
+            == Truth::Yes;
     }
 
     !member.is_opaque
@@ -105,7 +106,7 @@ fn body_satisfies(
         path: inner_path.to_owned(),
         ..condition.clone()
     };
-    conditions::holds(rewrite.context, &relative_condition, parsed, body) == Truth::Yes
+    conditions::evaluate(rewrite.context, &relative_condition, parsed, body) == Truth::Yes
 }
 
 /// Returns whether the member's value is a list literal that contains only object literals.

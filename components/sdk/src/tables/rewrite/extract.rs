@@ -57,7 +57,7 @@ fn new_resource(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> Patc
     let text = format!(
         "resource \"{}\" \"{}\" {{\n{body}\n}}",
         extract.to,
-        block.label(1)
+        block.name()
     );
 
     // Append the new block to the old one's text, so that the host indents both in the same style.
@@ -89,7 +89,7 @@ fn new_resource(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> Patc
     }
 
     ignore_unmanaged(&mut new, &extract.import)?;
-    retype::check_release(&mut new, entry, &extract.import);
+    retype::mark_unsafe_if_import_modifies(&mut new, entry, &extract.import);
     if rewrite.concern.is_none() {
         rewrite.concern = new.concern;
     }
@@ -185,7 +185,7 @@ fn ignore_unmanaged(new: &mut Rewrite, import: &ImportEffects) -> PatchResult {
 
     let lifecycle = format!(
         "lifecycle {{\n# `{}` left the live values alone here.\nignore_changes = [{}]\n}}",
-        new.block.label(0),
+        new.block.resource_type(),
         ignored.join(", ")
     );
     new.edit(&parsed.body.path, &[], HclChange::AppendBlock(lifecycle))
@@ -247,7 +247,7 @@ fn check_not_managed_elsewhere(rewrite: &Rewrite, entry: &Entry, extract: &Extra
         .iter()
         .any(|other| is_conflicting_resource(other, rewrite.block, extract))
     {
-        let (kind, name) = (&extract.to, rewrite.block.label(1));
+        let (kind, name) = (&extract.to, rewrite.block.name());
         return misfit(format!(
             "A `{kind}` is named `{name}` or refers to this resource already."
         ));
@@ -257,11 +257,11 @@ fn check_not_managed_elsewhere(rewrite: &Rewrite, entry: &Entry, extract: &Extra
 
 /// Returns whether `other` is a resource of the new type that has `block`'s name or links to it.
 fn is_conflicting_resource(other: &Block, block: &Block, extract: &Extract) -> bool {
-    if other.kind != "resource" || other.label(0) != extract.to {
+    if other.kind != "resource" || other.resource_type() != extract.to {
         return false;
     }
-    let address = [block.label(0), block.label(1)];
-    other.label(1) == block.label(1)
+    let address = [block.resource_type(), block.name()];
+    other.name() == block.name()
         || extract
             .links
             .iter()

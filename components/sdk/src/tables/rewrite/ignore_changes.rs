@@ -45,9 +45,9 @@ pub fn update(rewrite: &mut Rewrite, entry: &Entry, before: &ParsedBlock) -> Pat
     let entry_matched = rewrite.location.is_some();
     let mut condition_truth = Truth::Yes;
     if let Operation::Move(moved) = &entry.operation {
-        condition_truth = conditions::hold_where_written(rewrite.context, entry, before);
+        condition_truth = conditions::evaluate_where_path_is_set(rewrite.context, entry, before);
         if entry_matched {
-            check_not_newly_ignored(rewrite, entry, moved, before);
+            mark_unsafe_if_newly_ignored(rewrite, entry, moved, before);
         }
     }
     if condition_truth == Truth::No {
@@ -79,7 +79,7 @@ pub fn update(rewrite: &mut Rewrite, entry: &Entry, before: &ParsedBlock) -> Pat
 }
 
 /// Marks the patch unsafe if it moves a value that was not ignored into a block that is ignored.
-fn check_not_newly_ignored(
+fn mark_unsafe_if_newly_ignored(
     rewrite: &mut Rewrite,
     entry: &Entry,
     moved: &Move,

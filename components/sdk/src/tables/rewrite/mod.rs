@@ -110,7 +110,7 @@ impl<'a> Rewrite<'a> {
             return Ok(());
         }
 
-        sites::check_opaque_values(self, entry)?;
+        sites::reject_or_record_opaque_values(self, entry)?;
         let before = self.parsed();
         match &entry.operation {
             Operation::Move(moved) => moves::apply(self, entry, moved)?,

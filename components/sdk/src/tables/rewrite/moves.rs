@@ -61,7 +61,7 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, moved: &Move) -> PatchResult 
         if !sites.iter().any(|site| site.starts_with(&body.path)) {
             continue;
         }
-        check_same_parent(rewrite, body, entry, moved);
+        mark_unsafe_if_parent_may_differ(rewrite, body, entry, moved);
         let in_body = MoveInBody {
             entry,
             moved,
@@ -120,7 +120,7 @@ impl MoveInBody<'_> {
         let Some((&first, others)) = unset_targets.split_first() else {
             return rewrite.remove_all(self.body, self.from);
         };
-        self.check_no_new_block(rewrite, body, first);
+        self.mark_unsafe_if_block_is_new(rewrite, body, first);
 
         if *value_for(first) != old.source {
             rewrite.edit(
@@ -168,7 +168,7 @@ impl MoveInBody<'_> {
     ///
     /// The old block may have no instances, for example if it is `dynamic`, but the new block
     /// always exists.
-    fn check_no_new_block(&self, rewrite: &mut Rewrite, body: &HclBody, target: &[&str]) {
+    fn mark_unsafe_if_block_is_new(&self, rewrite: &mut Rewrite, body: &HclBody, target: &[&str]) {
         let (Some((_, old_parent)), Some((_, new_parent))) =
             (self.from.split_last(), target.split_last())
         else {
@@ -308,7 +308,8 @@ fn find_sites(rewrite: &mut Rewrite, entry: &Entry, moved: &Move) -> PatchResult
     let context = rewrite.context;
     sites::find(rewrite, entry, &|member| {
         let value = ParsedExpr::or_unknown(&member.source);
-        !member.is_block() && transform::is_old(context, entry, &moved.transform, &value)
+        !member.is_block()
+            && transform::still_has_old_form(context, entry, &moved.transform, &value)
     })
 }
 
@@ -316,7 +317,12 @@ fn find_sites(rewrite: &mut Rewrite, entry: &Entry, moved: &Move) -> PatchResult
 ///
 /// Some moves replace several arguments, such as a parent's name and resource group, with the
 /// parent's id. That identifies the same object only if the dropped arguments match the parent's.
-fn check_same_parent(rewrite: &mut Rewrite, body: &HclBody, entry: &Entry, moved: &Move) {
+fn mark_unsafe_if_parent_may_differ(
+    rewrite: &mut Rewrite,
+    body: &HclBody,
+    entry: &Entry,
+    moved: &Move,
+) {
     let (Some(sibling), Some(argument)) = (&moved.transform.sibling, body.argument(entry.name()))
     else {
         return;

@@ -23,8 +23,8 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, retype: &Retype) -> PatchResu
         stay_on_old_major(rewrite, release)?;
     }
     if route != Route::Moved {
-        check_release(rewrite, entry, &retype.import);
-        check_altered_attributes(rewrite, entry, &retype.import);
+        mark_unsafe_if_import_modifies(rewrite, entry, &retype.import);
+        mark_unsafe_if_altered_is_read(rewrite, entry, &retype.import);
     }
 
     rewrite.apply_inner(entry)?;
@@ -48,7 +48,11 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, retype: &Retype) -> PatchResu
 /// object.
 ///
 /// A root is assumed to run the newest release that its version range allows.
-pub fn check_release(rewrite: &mut Rewrite, entry: &Entry, import: &ImportEffects) {
+pub fn mark_unsafe_if_import_modifies(
+    rewrite: &mut Rewrite,
+    entry: &Entry,
+    import: &ImportEffects,
+) {
     let Some((first_affected, first_fixed)) = import.unsafe_between else {
         return;
     };
@@ -73,7 +77,7 @@ pub fn check_release(rewrite: &mut Rewrite, entry: &Entry, import: &ImportEffect
 /// Prefers a `moved` block to an import if every root module's provider version supports one. A
 /// data source has no state to migrate.
 fn choose_route(rewrite: &mut Rewrite, retype: &Retype) -> Route {
-    if rewrite.block.kind == "data" {
+    if rewrite.block.is_data_source() {
         return Route::Undeployed;
     }
     let versions = &rewrite.context.provider.versions;
@@ -125,7 +129,7 @@ fn stay_on_old_major(rewrite: &mut Rewrite, release: Release) -> PatchResult {
 }
 
 /// Marks the patch unsafe if any code reads an attribute whose value the import may change.
-fn check_altered_attributes(rewrite: &mut Rewrite, entry: &Entry, import: &ImportEffects) {
+fn mark_unsafe_if_altered_is_read(rewrite: &mut Rewrite, entry: &Entry, import: &ImportEffects) {
     let provider = &rewrite.context.provider;
     for (attribute, since) in &import.altered {
         // A nested `reference` entry rewrites readers to get the value from before that release. In
@@ -168,7 +172,7 @@ fn rewrite_reads(rewrite: &mut Rewrite, entry: &Entry, new_type: &str) -> PatchR
         let is_editable = read.indirect.is_none() && !read.is_mixed;
 
         match old.after_all(&entry.inner) {
-            Some(new) if new.written() == old.written() => {}
+            Some(new) if new.render() == old.render() => {}
             Some(new) if is_editable => {
                 let changes = new.changes(&read, &text, &[]);
                 rewrite

@@ -81,7 +81,7 @@ pub fn applies(
         require(rewrite, entry, condition, body)?;
     }
 
-    if conditions::all_hold(rewrite.context, &entry.safe_when, &parsed, body) != Truth::Yes {
+    if conditions::evaluate_all(rewrite.context, &entry.safe_when, &parsed, body) != Truth::Yes {
         let step = entry.step.as_deref().unwrap_or("Read its plan.");
         rewrite.concern = Some(format!("`{}`: {step}", address_of(rewrite.block)));
     }
@@ -98,7 +98,7 @@ pub fn applies(
 ///
 /// Fails if the entry is statically known to apply inside the value. If that cannot be determined,
 /// records the value in `rewrite.unfollowed`.
-pub fn check_opaque_values(rewrite: &mut Rewrite, entry: &Entry) -> PatchResult {
+pub fn reject_or_record_opaque_values(rewrite: &mut Rewrite, entry: &Entry) -> PatchResult {
     let is_about_values = match &entry.operation {
         Operation::Reference(_) => false,
         // An expression cannot contain blocks, so only a reshape of a list can apply inside it.
@@ -111,7 +111,7 @@ pub fn check_opaque_values(rewrite: &mut Rewrite, entry: &Entry) -> PatchResult 
 
     let parsed = rewrite.parsed();
     let path = names(&entry.path);
-    for (member, rest) in parsed.body.opaque_on(&path) {
+    for (member, rest) in parsed.body.opaque_members_along(&path) {
         let is_present = presence(rewrite.context, &member.source, rest);
         let (name, inner) = (&member.name, rest.join("."));
         // `ensure` applies where the path is missing, and other operations where it is present.
@@ -181,7 +181,7 @@ fn evaluate_condition(
     condition: &Condition,
     body: &HclBody,
 ) -> Truth {
-    let truth = conditions::holds(rewrite.context, condition, &rewrite.parsed(), body);
+    let truth = conditions::evaluate(rewrite.context, condition, &rewrite.parsed(), body);
 
     // A list in `ignore_changes` may have live items even though it is empty in the code.
     let seems_empty = condition.test == Test::HasItems && truth == Truth::No;

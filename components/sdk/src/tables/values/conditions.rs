@@ -15,7 +15,7 @@ use crate::{Expr, ExpressionKind, HclBody, HclMember, ParsedExpr};
 const SET_PLACEHOLDER: &str = "<set>";
 
 /// Returns whether all `conditions` are true in one body of a block.
-pub fn all_hold(
+pub fn evaluate_all(
     context: &Context,
     conditions: &[Condition],
     block: &ParsedBlock,
@@ -23,18 +23,18 @@ pub fn all_hold(
 ) -> Truth {
     let truths = conditions
         .iter()
-        .map(|condition| holds(context, condition, block, body));
+        .map(|condition| evaluate(context, condition, block, body));
     truths.min().unwrap_or(Truth::Yes)
 }
 
 /// Returns whether an entry's `when` is true in all, some or none of the bodies that set its path.
 ///
 /// The result is true if no body sets the path, since the provider may compute the value.
-pub fn hold_where_written(context: &Context, entry: &Entry, block: &ParsedBlock) -> Truth {
+pub fn evaluate_where_path_is_set(context: &Context, entry: &Entry, block: &ParsedBlock) -> Truth {
     let mut truths = Vec::new();
     for body in block.body.bodies_at(&names(entry.parent())) {
         if !body.named(entry.name()).is_empty() {
-            truths.push(all_hold(context, &entry.when, block, body));
+            truths.push(evaluate_all(context, &entry.when, block, body));
         }
     }
 
@@ -46,7 +46,7 @@ pub fn hold_where_written(context: &Context, entry: &Entry, block: &ParsedBlock)
 }
 
 /// Evaluates one condition in a body.
-pub fn holds(
+pub fn evaluate(
     context: &Context,
     condition: &Condition,
     block: &ParsedBlock,
@@ -54,9 +54,9 @@ pub fn holds(
 ) -> Truth {
     let path = names(&condition.path);
     let members = body.members_at(&path);
-    let opaque = body.opaque_on(&path);
+    let opaque = body.opaque_members_along(&path);
     if opaque.is_empty() {
-        return holds_for(context, condition, block, &members);
+        return evaluate_on_members(context, condition, block, &members);
     }
 
     // The path leads into a non-literal value. `StartsWith`, `Blank` and `NoBlankItem` only ask
@@ -74,7 +74,7 @@ pub fn holds(
 }
 
 /// Evaluates a condition against the `members` found at its path.
-pub fn holds_for(
+pub fn evaluate_on_members(
     context: &Context,
     condition: &Condition,
     block: &ParsedBlock,

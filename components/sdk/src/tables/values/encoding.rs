@@ -165,11 +165,11 @@ fn of_attribute(names: &[&str], directory: &Directory, depth: usize) -> Option<E
         .find(&["resource", "data"], None)
         .into_iter()
         .find(|block| block.address() == address)?;
-    if CLOUD_INIT.contains(&block.label(0)) {
+    if CLOUD_INIT.contains(&block.resource_type()) {
         let switches = directory.values(&block, "base64_encode");
         return switches.iter().map(of_base64_switch).max();
     }
-    if block.label(0) != "template_file" {
+    if block.resource_type() != "template_file" {
         return None;
     }
     Some(of_nested_argument(

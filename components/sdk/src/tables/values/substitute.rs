@@ -74,7 +74,7 @@ pub fn replace_self(source: &str, reference: &str) -> String {
 
 /// Returns a template's text before its first `value`: `"arn:` for `"arn:${value}"`. The `${` is
 /// excluded if the interpolation contains nothing else.
-pub fn before_value(template: &str) -> &str {
+pub fn text_before_value(template: &str) -> &str {
     let parsed = ParsedExpr::or_unknown(template);
     let Some(span) = parsed
         .tree

@@ -80,7 +80,12 @@ pub fn apply(
 }
 
 /// Returns whether a value still has the old form, for a `move` that keeps the argument's path.
-pub fn is_old(context: &Context, entry: &Entry, transform: &Transform, value: &ParsedExpr) -> bool {
+pub fn still_has_old_form(
+    context: &Context,
+    entry: &Entry,
+    transform: &Transform,
+    value: &ParsedExpr,
+) -> bool {
     if transform.only_text && is_quoted(value) {
         return true;
     }
@@ -88,7 +93,8 @@ pub fn is_old(context: &Context, entry: &Entry, transform: &Transform, value: &P
         return false;
     }
     // Assume that a value of unknown type is a string if every root's release accepts only strings.
-    !transform.only_text || is_text(context, value).unwrap_or_else(|| is_behind(context, entry))
+    !transform.only_text
+        || is_text(context, value).unwrap_or_else(|| all_roots_need_old_form(context, entry))
 }
 
 /// Splits `value` into its parts, if it reads one attribute of a type listed in `sibling.of`.
@@ -116,8 +122,8 @@ pub fn attribute_read<'v>(sibling: &Sibling, value: &'v ParsedExpr) -> Option<At
 /// Rewrites a read of one of the sibling's old attributes to read the new attribute.
 fn redirect(sibling: &Sibling, value: &ParsedExpr) -> Option<String> {
     let read = attribute_read(sibling, value)?;
-    let is_old = sibling.from.iter().any(|old| old == read.attribute);
-    is_old.then(|| format!("{}.{}", read.instance, sibling.to))
+    let still_has_old_form = sibling.from.iter().any(|old| old == read.attribute);
+    still_has_old_form.then(|| format!("{}.{}", read.instance, sibling.to))
 }
 
 /// Negates a boolean literal or `!x` without adding an operator. Returns `None` for other values.
@@ -242,7 +248,7 @@ fn shows_no_old_form(transform: &Transform, name: &str, value: &ParsedExpr) -> b
     }
 
     if let Some(template) = &transform.template {
-        let start = substitute::before_value(template);
+        let start = substitute::text_before_value(template);
         let has_start = start.len() > 1
             && value
                 .tree
@@ -265,7 +271,7 @@ fn is_copy_of(name: &str, value: &Expr) -> bool {
 }
 
 /// Returns whether every root module still runs a release that accepts only the old form.
-fn is_behind(context: &Context, entry: &Entry) -> bool {
+fn all_roots_need_old_form(context: &Context, entry: &Entry) -> bool {
     let previous = &context.provider.previous;
     let Some(minimum) = entry.minimum_release() else {
         return false;

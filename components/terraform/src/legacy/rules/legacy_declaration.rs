@@ -11,7 +11,7 @@
 use regraft_sdk::{Directory, Span};
 
 use crate::legacy::detect::Dialect;
-use crate::legacy::module::{Member, Module, plain_names};
+use crate::legacy::module::{Member, Module, traversal_names};
 use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::is_identifier;
 use crate::support::hcl::span_contains;
@@ -111,7 +111,7 @@ fn check_module_count<'a>(module: &Module<'a>, count: &Member<'a>) -> Option<Upg
 
 fn declares_variable(directory: &Directory, name: &str) -> bool {
     let variables = directory.find(&["variable"], None);
-    variables.iter().any(|variable| variable.label(0) == name)
+    variables.iter().any(|variable| variable.name() == name)
 }
 
 /// Puts `./` before the path of a local module.
@@ -164,7 +164,7 @@ fn check_destroy_provisioner<'a>(
             && regions.iter().any(|region| span_contains(*region, at))
             && module.resolve(node.expr).is_some()
         {
-            let address = plain_names(node.expr)?.join(".");
+            let address = traversal_names(node.expr)?.join(".");
             return Some(report_reference_on_destroy(provisioner, at, &address));
         }
     }

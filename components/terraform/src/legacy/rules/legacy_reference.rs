@@ -8,7 +8,7 @@
 
 use regraft_sdk::ExpressionKind;
 
-use crate::legacy::module::{Member, Module, Node, plain_names};
+use crate::legacy::module::{Member, Module, Node, traversal_names};
 use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::span_of_length;
 
@@ -21,7 +21,7 @@ const REMOTE_STATE_ATTRIBUTES: [&str; 5] =
 
 pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for node in module.evaluated_nodes() {
-        let Some(names) = plain_names(node.expr) else {
+        let Some(names) = traversal_names(node.expr) else {
             continue;
         };
         let reference = names.join(".");

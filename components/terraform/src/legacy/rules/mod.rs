@@ -23,7 +23,7 @@ use regraft_sdk::{Directory, Rule, RuleInfo, rule};
 use super::module::Module;
 use super::proposal::UpgradeProposal;
 use super::source::SourceFile;
-pub use old_constraint::{ID as OLD_CONSTRAINT, check_pins};
+pub use old_constraint::{ID as OLD_CONSTRAINT, report_pins};
 
 type Check = for<'a> fn(&Module<'a>, &mut Vec<UpgradeProposal<'a>>);
 

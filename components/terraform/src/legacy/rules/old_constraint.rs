@@ -58,7 +58,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
 /// Reports the pins of a root module that are older than `target`.
 ///
 /// Pins are not patched, since one pin often applies to other directories too.
-pub fn check_pins(directory: &Directory, target: Version, findings: &mut Vec<Finding>) {
+pub fn report_pins(directory: &Directory, target: Version, findings: &mut Vec<Finding>) {
     if directory.kind() != DirectoryKind::Root {
         return;
     }

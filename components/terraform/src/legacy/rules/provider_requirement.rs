@@ -16,7 +16,7 @@ use crate::legacy::key_value::entries;
 use crate::legacy::layout::indentation;
 use crate::legacy::module::{Member, Module};
 use crate::legacy::proposal::UpgradeProposal;
-use crate::legacy::source::{SourceFile, is_listed, span};
+use crate::legacy::source::{SourceFile, contains_word, span};
 
 pub const ID: &str = "terraform/provider-requirement";
 pub const PAGE: &str = include_str!("provider_requirement.md");
@@ -50,7 +50,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
         let schema = module.directory.schema(name, &[]);
 
         let has_source = existing_member.is_some_and(|entry| entry.get("source").is_some());
-        if !has_source && !is_listed(OFFICIAL_PROVIDERS, name) {
+        if !has_source && !contains_word(OFFICIAL_PROVIDERS, name) {
             match schema {
                 Some(schema) => requirement.source = Some(schema.provider),
                 None => {

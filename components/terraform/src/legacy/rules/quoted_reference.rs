@@ -32,12 +32,12 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
         match (&member.path[..], member.entry.name) {
             (["resource" | "data"], "provider")
             | (["resource", "provisioner"], "when" | "on_failure") => {
-                check_references(member, std::slice::from_ref(value), proposals);
+                report_references(member, std::slice::from_ref(value), proposals);
             }
             (["resource" | "data" | "module" | "output"], "depends_on")
-            | (["module"], "providers") => check_references(member, items, proposals),
+            | (["module"], "providers") => report_references(member, items, proposals),
             (["resource", "lifecycle"], "ignore_changes") => {
-                check_ignore_changes(member, items, proposals);
+                report_ignore_changes(member, items, proposals);
             }
             _ => {}
         }
@@ -45,7 +45,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
 }
 
 /// Removes the quotes from each item that is a valid reference without them.
-fn check_references<'a>(
+fn report_references<'a>(
     member: &Member<'a>,
     items: &[Expr],
     proposals: &mut Vec<UpgradeProposal<'a>>,
@@ -66,7 +66,7 @@ fn check_references<'a>(
     }
 }
 
-fn check_ignore_changes<'a>(
+fn report_ignore_changes<'a>(
     member: &Member<'a>,
     items: &[Expr],
     proposals: &mut Vec<UpgradeProposal<'a>>,

@@ -46,12 +46,12 @@ struct ExpressionPosition<'b> {
 pub(super) fn keywords(finder: &Finder) -> Vec<&'static str> {
     let mut keywords = Vec::new();
     for feature in &FUNCTIONS {
-        if finder.wants(feature) {
+        if finder.may_lack(feature) {
             keywords.push(function_name(feature));
         }
     }
     for (keyword, feature) in KEYWORDS {
-        if finder.wants(feature) {
+        if finder.may_lack(feature) {
             keywords.push(keyword);
         }
     }
@@ -97,10 +97,10 @@ fn enables_experiments(block: &Block) -> bool {
 fn visit(finder: &mut Finder, expr: &Expr, mut position: ExpressionPosition) {
     match &expr.kind {
         ExpressionKind::Call(name) => {
-            check_call(finder, expr, name, position);
+            record_call(finder, expr, name, position);
             position.is_caught |= catches_errors(name);
         }
-        ExpressionKind::Operation(operator) => check_null_guard(finder, expr, operator, position),
+        ExpressionKind::Operation(operator) => record_null_guard(finder, expr, operator, position),
         _ => {}
     }
 
@@ -112,7 +112,7 @@ fn visit(finder: &mut Finder, expr: &Expr, mut position: ExpressionPosition) {
 }
 
 /// Records a function call if it needs a feature that an engine may lack.
-fn check_call(finder: &mut Finder, call: &Expr, name: &str, position: ExpressionPosition) {
+fn record_call(finder: &mut Finder, call: &Expr, name: &str, position: ExpressionPosition) {
     let Some(feature) = find_feature_of_call(call, name, position.block) else {
         return;
     };
@@ -158,13 +158,13 @@ fn is_negative(expr: &Expr) -> bool {
 }
 
 /// Records `x == null || x.a` and `x != null && x.a`, where an old engine evaluates both sides.
-fn check_null_guard(
+fn record_null_guard(
     finder: &mut Finder,
     expr: &Expr,
     operator: &str,
     position: ExpressionPosition,
 ) {
-    if position.is_caught || position.is_in_branch || !finder.wants(&SHORT_CIRCUIT) {
+    if position.is_caught || position.is_in_branch || !finder.may_lack(&SHORT_CIRCUIT) {
         return;
     }
     let Some(value) = find_guarded_value(expr, operator) else {

@@ -29,7 +29,7 @@ pub(super) struct UseSite {
 pub(super) struct Finder<'c, 'd> {
     pub context: &'c RuleContext<'d>,
     pub feature_uses: Vec<FeatureUse>,
-    /// The cached results of [`Self::wants`], by feature name.
+    /// The cached results of [`Self::may_lack`], by feature name.
     wanted_cache: RefCell<HashMap<&'static str, bool>>,
 }
 
@@ -52,7 +52,7 @@ impl<'c, 'd> Finder<'c, 'd> {
     }
 
     /// Returns whether an engine may lack `feature`. Callers skip the search for other features.
-    pub fn wants(&self, feature: &Feature) -> bool {
+    pub fn may_lack(&self, feature: &Feature) -> bool {
         let mut wanted_cache = self.wanted_cache.borrow_mut();
         *wanted_cache
             .entry(feature.name)
@@ -71,7 +71,7 @@ impl<'c, 'd> Finder<'c, 'd> {
         location: Location,
         caveat: Option<&'static str>,
     ) {
-        if self.wants(feature) {
+        if self.may_lack(feature) {
             let site = UseSite { location, caveat };
             self.feature_uses.push(FeatureUse { feature, site });
         }

@@ -80,7 +80,7 @@ const PATHS_ALWAYS_READ: [&str; 5] = [
 pub(super) fn wanted_paths(finder: &Finder) -> Vec<&'static str> {
     let mut paths = Vec::new();
     for (path, feature) in FEATURES_BY_PATH.into_iter().chain(PATHS_TO_INSPECT) {
-        if finder.wants(feature) {
+        if finder.may_lack(feature) {
             paths.push(path);
         }
     }

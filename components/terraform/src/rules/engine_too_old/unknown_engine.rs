@@ -58,7 +58,7 @@ fn is_support_unknown(engines: &Engines, feature: &Feature) -> bool {
     };
     !engines
         .bounds()
-        .any(|bound| bound.versions.starts_by(required_version))
+        .any(|bound| bound.versions.requires_at_least(required_version))
 }
 
 fn report_move_between_types(moved: &Move) -> Finding {

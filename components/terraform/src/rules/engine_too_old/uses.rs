@@ -13,7 +13,7 @@ use super::paths::{find_by_path, wanted_paths};
 use crate::support::context::RuleContext;
 use crate::support::engine::features::*;
 use crate::support::hcl::{
-    any_part, argument_source, evaluate, span_contains, strip_quotes, value_location,
+    any_subexpression, argument_source, evaluate, span_contains, strip_quotes, value_location,
 };
 use crate::support::refactoring::read_address;
 use crate::support::tofu_files::is_tofu_file;
@@ -65,7 +65,7 @@ pub(super) fn find_uses(context: &RuleContext) -> Vec<FeatureUse> {
 fn needs_all_code(finder: &Finder) -> bool {
     let mut keywords = Vec::new();
     for (keyword, feature) in [("terraform_data", &TERRAFORM_DATA), ("_wo", &WRITE_ONLY)] {
-        if finder.wants(feature) {
+        if finder.may_lack(feature) {
             keywords.push(keyword.to_owned());
         }
     }
@@ -118,7 +118,7 @@ fn find_in_move(finder: &mut Finder, block: &Block, all_blocks: &[Block]) {
         };
         finder.add_with_caveat(&MOVED_NULL_RESOURCE, header.clone(), caveat);
     }
-    if finder.wants(&MOVED_ACROSS_PACKAGES)
+    if finder.may_lack(&MOVED_ACROSS_PACKAGES)
         && (is_in_remote_module(&from, all_blocks) || is_in_remote_module(&to, all_blocks))
     {
         finder.add(&MOVED_ACROSS_PACKAGES, header);
@@ -165,7 +165,7 @@ fn find_in_import(finder: &mut Finder, block: &Block) {
 /// Records uses of `terraform_data`, of a reference in `prevent_destroy`, and of write-only
 /// arguments.
 fn find_in_resource(finder: &mut Finder, block: &Block) {
-    if block.label(0) == "terraform_data" {
+    if block.resource_type() == "terraform_data" {
         finder.add(&TERRAFORM_DATA, block.at(block.header));
     }
     if let Some(lifecycle) = block.child("lifecycle")
@@ -211,7 +211,7 @@ fn find_in_call(finder: &mut Finder, call: &Block, all_blocks: &[Block]) {
             continue;
         };
 
-        if any_part(&value, &|part| is_variable_without_const(part, all_blocks)) {
+        if any_subexpression(&value, &|part| is_variable_without_const(part, all_blocks)) {
             finder.add(&VARIABLE_SOURCE, call.at(attribute.value_span));
         } else {
             add_if_any_part(
@@ -261,7 +261,7 @@ fn find_in_backend(finder: &mut Finder, terraform: &Block) {
 /// }
 /// ```
 fn find_cross_object_validations(finder: &mut Finder, blocks: &[Block]) {
-    if !finder.wants(&WIDE_VALIDATION) {
+    if !finder.may_lack(&WIDE_VALIDATION) {
         return;
     }
     let variables: Vec<&Block> = blocks
@@ -308,11 +308,11 @@ fn add_if_any_part(
     attribute: &Attribute,
     test: fn(&Expr) -> bool,
 ) {
-    if is_plain_string(attribute) || !finder.wants(feature) {
+    if is_plain_string(attribute) || !finder.may_lack(feature) {
         return;
     }
     if let Some(value) = finder.context.directory.written(block, attribute)
-        && any_part(&value, &test)
+        && any_subexpression(&value, &test)
     {
         finder.add(feature, block.at(attribute.value_span));
     }

@@ -91,12 +91,12 @@ pub(super) fn report_rename(comparison: &RevisionComparison, rename: &Rename) ->
 impl<'a> RenamedCalls<'a> {
     /// Returns whether a block of the base is a renamed call, or is inside one.
     pub fn contains_base_block(&self, block: &ManagedBlock) -> bool {
-        is_within(block, &self.old_names)
+        is_inside_any_call(block, &self.old_names)
     }
 
     /// Returns whether a block of the head is a renamed call, or is inside one.
     pub fn contains_head_block(&self, block: &ManagedBlock) -> bool {
-        is_within(block, &self.new_names)
+        is_inside_any_call(block, &self.new_names)
     }
 
     fn add(&mut self, rename: Rename<'a>) {
@@ -106,7 +106,7 @@ impl<'a> RenamedCalls<'a> {
     }
 }
 
-fn is_within(block: &ManagedBlock, calls: &HashSet<&str>) -> bool {
+fn is_inside_any_call(block: &ManagedBlock, calls: &HashSet<&str>) -> bool {
     if calls.is_empty() {
         return false;
     }

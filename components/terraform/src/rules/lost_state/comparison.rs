@@ -98,7 +98,8 @@ impl<'a> RevisionComparison<'a> {
         let new_arguments = self.head.blocks.arguments(&self.head.first_instance(new));
 
         let reparented_paths = LazyCell::new(|| parents::find_reparented(self, old, new));
-        old_arguments.similarity_given(&new_arguments, &|path| reparented_paths.contains(path))
+        old_arguments
+            .similarity_with_fallback(&new_arguments, &|path| reparented_paths.contains(path))
     }
 
     /// Returns whether a chain of moves ends at an instance that exists, or may exist, in the head.

@@ -38,10 +38,10 @@ pub(super) struct MovePlan {
 /// instances is not statically known.
 pub(super) fn build_fix(comparison: &RevisionComparison, relocation: &Relocation) -> Fix {
     let mut plan = MovePlan::default();
-    check_new_location(comparison, relocation, &mut plan.concerns);
+    add_location_concerns(comparison, relocation, &mut plan.concerns);
 
     if relocation.fits_one_block() {
-        check_whole_move(comparison, relocation, &mut plan.concerns);
+        add_whole_move_concerns(comparison, relocation, &mut plan.concerns);
         plan.add_move(relocation.end, relocation.new);
     } else {
         instance_moves::plan_moves(comparison, relocation, &mut plan);
@@ -103,7 +103,7 @@ impl Relocation<'_> {
 ///
 /// Identical source can evaluate differently in another module, or with other provider
 /// configurations.
-fn check_new_location(
+fn add_location_concerns(
     comparison: &RevisionComparison,
     relocation: &Relocation,
     concerns: &mut Vec<String>,
@@ -159,7 +159,7 @@ fn is_remapping(entry: &str) -> bool {
 }
 
 /// Adds concerns if a single `moved` block for all instances may change their arguments or keys.
-fn check_whole_move(
+fn add_whole_move_concerns(
     comparison: &RevisionComparison,
     relocation: &Relocation,
     concerns: &mut Vec<String>,

@@ -75,7 +75,7 @@ impl Engines {
     }
 
     /// Returns whether every root has a pin of this engine, and none of the other.
-    pub fn are_only(&self, engine: Engine) -> bool {
+    pub fn all_pin_only(&self, engine: Engine) -> bool {
         !self.roots.is_empty()
             && self
                 .roots

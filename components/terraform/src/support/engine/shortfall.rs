@@ -53,7 +53,7 @@ impl Shortfall<'_> {
     /// Builds a fix that raises the bound to `needed` or later.
     ///
     /// Prefers a release that the repository already uses, and skips releases with known bugs.
-    pub fn raise_to(&self, needed: Version) -> Fix {
+    pub fn build_raise_fix(&self, needed: Version) -> Fix {
         let Some(location) = self.bound.location.clone() else {
             return Fix::Manual(format!(
                 "Upgrade the engine that `--engine` names to {} or later.",

@@ -77,7 +77,7 @@ impl ModuleTree<'_> {
             };
 
             let key = address.key_at(index);
-            if !key.suits(block.expansion) {
+            if !key.is_valid_for(block.expansion) {
                 return Resolution::WrongKeyKind(KeyMismatch { index, block });
             }
             if matches!(key, Key::None | Key::Any) {

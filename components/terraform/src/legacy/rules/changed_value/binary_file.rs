@@ -8,9 +8,9 @@ use regraft_sdk::{Edit, Expr, ExpressionKind};
 
 use super::ID;
 use crate::legacy::detect::Dialect;
-use crate::legacy::module::{Module, Node, plain_names};
+use crate::legacy::module::{Module, Node, traversal_names};
 use crate::legacy::proposal::UpgradeProposal;
-use crate::legacy::source::{SourceFile, is_listed, span, span_of_length};
+use crate::legacy::source::{SourceFile, contains_word, span, span_of_length};
 
 /// The maximum number of locals to follow when searching for consumers or for a file name.
 const MAX_DEPTH: usize = 16;
@@ -72,7 +72,7 @@ fn find_consumers<'a>(
     }
     let mut consumers = Vec::new();
     for reference in module.evaluated_nodes() {
-        if plain_names(reference.expr).is_some_and(|names| names == ["local", name]) {
+        if traversal_names(reference.expr).is_some_and(|names| names == ["local", name]) {
             consumers.extend(find_consumers(module, reference, depth + 1)?);
         }
     }
@@ -172,7 +172,7 @@ fn is_binary_file_path(module: &Module, path: &Expr) -> bool {
     let Some((_, extension)) = path_suffix.text().unwrap_or_default().rsplit_once('.') else {
         return false;
     };
-    is_listed(BINARY_EXTENSIONS, &extension.to_lowercase())
+    contains_word(BINARY_EXTENSIONS, &extension.to_lowercase())
 }
 
 fn report<'a>(call: &Node<'a>) -> UpgradeProposal<'a> {

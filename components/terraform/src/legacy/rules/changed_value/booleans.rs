@@ -13,7 +13,7 @@ use regraft_sdk::{Expr, ExpressionKind};
 use super::ID;
 use crate::legacy::detect::Dialect;
 use crate::legacy::form::Form;
-use crate::legacy::module::{Member, Module, Node, plain_names};
+use crate::legacy::module::{Member, Module, Node, traversal_names};
 use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::types::{Type, infer_type};
 
@@ -26,7 +26,7 @@ pub(super) fn check<'a>(module: &Module<'a>, node: &Node<'a>) -> Option<UpgradeP
         return check_literal(node);
     }
     // Only references with two names, such as `var.x` and `local.x`, can have a loose type.
-    if plain_names(node.expr)?.len() != 2 {
+    if traversal_names(node.expr)?.len() != 2 {
         return None;
     }
 

@@ -12,7 +12,7 @@
 use regraft_sdk::{Expr, ExpressionKind};
 
 use super::ID;
-use crate::legacy::module::{Module, Node, starts_from};
+use crate::legacy::module::{Module, Node, is_traversal_from};
 use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::types::{Type, infer_type};
 
@@ -148,7 +148,7 @@ fn check_with_literal<'a>(
     if matches!(operand_type, Type::Scalar | Type::Unknown) {
         let may_be_boolean = has_hidden_type(module, operand);
         let is_quoted_boolean = matches!(literal.text(), Some("true" | "false"));
-        if is_quoted_boolean && (may_be_boolean || starts_from(operand, "var")) {
+        if is_quoted_boolean && (may_be_boolean || is_traversal_from(operand, "var")) {
             return None;
         }
         if may_be_boolean && matches!(spelling, "true" | "false" | "1" | "0") {

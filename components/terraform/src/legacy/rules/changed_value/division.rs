@@ -8,7 +8,7 @@ use regraft_sdk::{Expr, ExpressionKind};
 
 use super::ID;
 use crate::legacy::detect::Dialect;
-use crate::legacy::module::{Module, Node, plain_names, starts_from};
+use crate::legacy::module::{Module, Node, is_traversal_from, traversal_names};
 use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::source::SourceFile;
 
@@ -127,10 +127,10 @@ fn may_be_negative(module: &Module, expr: &Expr, depth: usize) -> bool {
 /// Returns whether an expression is a variable that a module call or tfvars file sets to a negative
 /// number.
 fn is_given_negative(module: &Module, expr: &Expr) -> bool {
-    if !starts_from(expr, "var") {
+    if !is_traversal_from(expr, "var") {
         return false;
     }
-    let Some(names) = plain_names(expr) else {
+    let Some(names) = traversal_names(expr) else {
         return false;
     };
 

@@ -13,7 +13,7 @@ use regraft_sdk::{Expr, ExpressionKind};
 use super::ID;
 use super::booleans::is_boolean;
 use crate::legacy::detect::Dialect;
-use crate::legacy::module::{Module, Node, plain_names, starts_from};
+use crate::legacy::module::{Module, Node, is_traversal_from, traversal_names};
 use crate::legacy::proposal::UpgradeProposal;
 use crate::legacy::types::{Type, infer_type};
 
@@ -101,7 +101,7 @@ fn is_never_empty(module: &Module, expr: &Expr, depth: usize) -> bool {
             .iter()
             .any(|part| is_never_empty(module, part, depth + 1)),
         // Only locals are followed, since a caller may replace the default of a variable.
-        _ if starts_from(expr, "local") => module
+        _ if is_traversal_from(expr, "local") => module
             .value_of(expr)
             .is_some_and(|value| is_never_empty(module, value, depth + 1)),
         _ => false,
@@ -228,7 +228,7 @@ fn parse_verbs(format: &str) -> Option<Vec<char>> {
 /// Returns whether `verb` did not match the 0.11 type of `value`, or is no longer supported.
 fn is_mismatch(module: &Module, call: &Expr, verb: char, value: &Expr) -> bool {
     // In 0.11 every reference evaluated to a string, except `count.index`.
-    let was_string = plain_names(value).is_some_and(|names| names != ["count", "index"]);
+    let was_string = traversal_names(value).is_some_and(|names| names != ["count", "index"]);
 
     match (verb, infer_type(module, value)) {
         ('s', Type::Number) => !was_string && call.calls("format"),

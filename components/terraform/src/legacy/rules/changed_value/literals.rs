@@ -92,7 +92,7 @@ pub(super) fn check_dollars_in_inner_string<'a>(
 }
 
 /// Reports the heredocs from which 0.11 stripped a different amount of whitespace.
-pub(super) fn check_heredocs<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
+pub(super) fn report_heredocs<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     if module.dialect == Dialect::Modern {
         return;
     }
@@ -123,17 +123,21 @@ fn halve_dollars(proposal: &mut UpgradeProposal, run: Span) {
 
 /// Returns whether 0.11 and later releases strip different indentation from a heredoc.
 fn is_stripped_differently(heredoc: &Heredoc) -> bool {
-    let margin = &heredoc.closing[..indent_width(heredoc.closing)];
+    let closing_indent = &heredoc.closing[..indent_width(heredoc.closing)];
     // After `<<`, 0.11 ended the text with the indentation of the closing marker.
     if !heredoc.is_indented {
-        return !margin.is_empty();
+        return !closing_indent.is_empty();
     }
 
     // After `<<-`, 0.11 stripped the closing marker's indentation if every line had it. Later
     // releases strip the smallest indentation of any non-blank line.
     let lines = &heredoc.content;
-    let all_have_margin = lines.iter().all(|line| line.starts_with(margin));
-    let old_strip_width = if all_have_margin { margin.len() } else { 0 };
+    let all_have_closing_indent = lines.iter().all(|line| line.starts_with(closing_indent));
+    let old_strip_width = if all_have_closing_indent {
+        closing_indent.len()
+    } else {
+        0
+    };
     let non_blank_lines = lines.iter().copied().filter(|line| !line.trim().is_empty());
     match non_blank_lines.map(indent_width).min() {
         Some(new_strip_width) => new_strip_width != old_strip_width,

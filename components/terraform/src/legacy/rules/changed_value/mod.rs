@@ -53,7 +53,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
     functions::check(module, proposals);
     binary_file::check(module, proposals);
     paths::check(module, proposals);
-    literals::check_heredocs(module, proposals);
+    literals::report_heredocs(module, proposals);
     stored::link_to_arguments(module, proposals);
 }
 

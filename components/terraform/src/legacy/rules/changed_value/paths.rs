@@ -16,7 +16,7 @@ use regraft_sdk::{Expr, ExpressionKind};
 use super::ID;
 use super::flow::{ExprId, find_definitions, is_stored};
 use crate::legacy::detect::Dialect;
-use crate::legacy::module::{Module, plain_names, starts_from};
+use crate::legacy::module::{Module, is_traversal_from, traversal_names};
 use crate::legacy::proposal::UpgradeProposal;
 
 /// The functions that copy a path into their result, which then names the same file whether the
@@ -57,7 +57,7 @@ pub(super) fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal
     }
     let uses_path = module
         .evaluated_nodes()
-        .any(|node| starts_from(node.expr, "path"));
+        .any(|node| is_traversal_from(node.expr, "path"));
     if !uses_path {
         return;
     }
@@ -66,7 +66,7 @@ pub(super) fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal
     let is_root = module.is_root();
 
     for node in module.evaluated_nodes() {
-        let names = plain_names(node.expr).unwrap_or_default();
+        let names = traversal_names(node.expr).unwrap_or_default();
         let ["path", name @ ("module" | "root")] = names[..] else {
             continue;
         };

@@ -20,7 +20,7 @@ const CROWDED_BODY: &str =
     "Each argument and block needs a line of its own, with no comma after it";
 
 /// Puts each top-level block of a file on its own line.
-pub(super) fn check_file<'a>(file: &ParsedFile<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
+pub(super) fn report_file<'a>(file: &ParsedFile<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     let ParsedFile { source, tree } = *file;
     let at = match entries(source, tree).next() {
         Some(first) => first.key.span,
@@ -35,8 +35,8 @@ pub(super) fn check_file<'a>(file: &ParsedFile<'a>, proposals: &mut Vec<UpgradeP
 }
 
 /// Checks the name and layout of a block or argument, and whether an argument is duplicated.
-pub(super) fn check_member<'a>(member: &Member<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
-    check_name(member, proposals);
+pub(super) fn report_member<'a>(member: &Member<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
+    report_name(member, proposals);
 
     // Skip members that `block-or-attribute` converts, since that rule also fixes their layout.
     let entry = member.entry;
@@ -44,16 +44,16 @@ pub(super) fn check_member<'a>(member: &Member<'a>, proposals: &mut Vec<UpgradeP
         return;
     }
 
-    check_value_on_same_line(member, entry, proposals);
+    report_value_on_same_line(member, entry, proposals);
     if entry.is_block() {
-        check_body(member, proposals);
+        report_body(member, proposals);
     } else if !member.source.parses && is_set_again(member) {
         proposals.push(comment_out(member));
     }
 }
 
 /// Moves a value or opening brace that starts on a later line onto the line of its key.
-pub(super) fn check_value_on_same_line<'a>(
+pub(super) fn report_value_on_same_line<'a>(
     member: &Member<'a>,
     entry: KeyValue,
     proposals: &mut Vec<UpgradeProposal<'a>>,
@@ -72,7 +72,7 @@ pub(super) fn check_value_on_same_line<'a>(
 }
 
 /// Reports a name that is quoted, or is not a valid identifier.
-fn check_name<'a>(member: &Member<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
+fn report_name<'a>(member: &Member<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     let name = member.entry.name;
     let at = member.entry.name_span();
 
@@ -89,7 +89,7 @@ fn check_name<'a>(member: &Member<'a>, proposals: &mut Vec<UpgradeProposal<'a>>)
 }
 
 /// Puts each entry of a block on its own line.
-fn check_body<'a>(block: &Member<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
+fn report_body<'a>(block: &Member<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     let mut proposal = block.error(ID, block.entry.key.span, CROWDED_BODY);
     layout_at(block.path.len() + 1).apply(&mut proposal, block.entry.value);
     if proposal.has_edits() {

@@ -42,15 +42,15 @@ pub(super) fn check<'a>(node: &Node<'a>, proposals: &mut Vec<UpgradeProposal<'a>
         return;
     }
     for part in member.source.literal_parts(at) {
-        check_directives(member, part, proposals);
+        report_directives(member, part, proposals);
         if member.source.is_quoted(at) {
-            check_escapes(member, part, proposals);
+            report_escapes(member, part, proposals);
         }
     }
 }
 
 /// Reports a heredoc whose closing marker is at the end of its last line of text.
-pub(super) fn check_heredoc<'a>(node: &Node<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
+pub(super) fn report_heredoc<'a>(node: &Node<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     let Some(heredoc) = Heredoc::read(node) else {
         return;
     };
@@ -66,7 +66,11 @@ pub(super) fn check_heredoc<'a>(node: &Node<'a>, proposals: &mut Vec<UpgradeProp
 }
 
 /// Escapes each `%{` in the literal part of a string.
-fn check_directives<'a>(member: &Member<'a>, part: Span, proposals: &mut Vec<UpgradeProposal<'a>>) {
+fn report_directives<'a>(
+    member: &Member<'a>,
+    part: Span,
+    proposals: &mut Vec<UpgradeProposal<'a>>,
+) {
     for (offset, sign) in member.source.slice(part).match_indices("%{") {
         let at = span_of_length(part.start + offset as u32, sign.len());
         let proposal = member.error(ID, at, "`%{` now starts a template directive");
@@ -77,7 +81,7 @@ fn check_directives<'a>(member: &Member<'a>, part: Span, proposals: &mut Vec<Upg
 /// Replaces byte escapes such as `\x41` in the literal part of a string.
 ///
 /// Consecutive escapes are decoded together, since they may encode one UTF-8 character.
-fn check_escapes<'a>(member: &Member<'a>, part: Span, proposals: &mut Vec<UpgradeProposal<'a>>) {
+fn report_escapes<'a>(member: &Member<'a>, part: Span, proposals: &mut Vec<UpgradeProposal<'a>>) {
     let text = member.source.slice(part);
     let mut offset = 0;
     while let Some(rest) = text.get(offset..)

@@ -9,7 +9,7 @@
 //! ```
 
 use super::ID;
-use super::bodies::check_value_on_same_line;
+use super::bodies::report_value_on_same_line;
 use crate::legacy::key_value::{KeyValue, entries};
 use crate::legacy::layout::join_key_and_value;
 use crate::legacy::module::{Member, Node};
@@ -25,7 +25,7 @@ pub(super) fn check<'a>(map: &Node<'a>, proposals: &mut Vec<UpgradeProposal<'a>>
         if entry.is_block() {
             proposals.push(fix_block_in_map(member, entry, &entries));
         } else {
-            check_value_on_same_line(member, entry, proposals);
+            report_value_on_same_line(member, entry, proposals);
         }
 
         if index == 0 && member.source.slice(entry.name_span()) == "for" {

@@ -20,11 +20,11 @@ pub const PAGE: &str = include_str!("legacy_syntax.md");
 pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for file in &module.files {
         if !file.source.parses {
-            bodies::check_file(file, proposals);
+            bodies::report_file(file, proposals);
         }
     }
     for member in &module.members {
-        bodies::check_member(member, proposals);
+        bodies::report_member(member, proposals);
     }
 
     for node in &module.nodes {
@@ -40,6 +40,6 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
         }
     }
     for node in &module.nodes {
-        literals::check_heredoc(node, proposals);
+        literals::report_heredoc(node, proposals);
     }
 }
