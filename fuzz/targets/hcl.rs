@@ -89,7 +89,7 @@ pub fn check_editing(data: &[u8]) {
 
     let line_ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let edited = apply_splices(text, edits, line_ending).expect("no edits overlap");
-    let aligned = layout::keep_aligned(text, edited.clone());
+    let aligned = layout::realign_if_was_aligned(text, edited.clone());
     assert_eq!(without_blanks(&aligned), without_blanks(&edited));
     assert_eq!(
         aligned.starts_with(BYTE_ORDER_MARK),
@@ -146,7 +146,7 @@ fn without_blanks(text: &str) -> String {
 fn assert_all_spans_fit(expr: &Expr, text: &str) {
     assert_span_fits(expr.span, text);
     expr.kind()
-        .each_child(&mut |child| assert_all_spans_fit(child, text));
+        .for_each_child(&mut |child| assert_all_spans_fit(child, text));
 }
 
 fn assert_span_fits(span: Span, text: &str) {

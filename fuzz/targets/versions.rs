@@ -1,7 +1,7 @@
 //! Checks version constraints against the plain meaning of each operator.
 
 use regraft::model::{Range, Version};
-use regraft::pins::raised_pin;
+use regraft::pins::raise_pin_text;
 
 use super::Choices;
 
@@ -52,7 +52,7 @@ fn check_arbitrary_text(text: &str) {
     let version = Version::parse(text).unwrap_or(Version(1, 2, 3));
     assert_eq!(Version::parse(&version.to_string()), Some(version));
     assert!(Range::parse_constraint(&Range::raise_constraint(text, version)).is_some());
-    raised_pin(text, version, Range::parse_prefix(text).is_none());
+    raise_pin_text(text, version, Range::parse_prefix(text).is_none());
 }
 
 /// A constraint as it is written, and the terms that it was made from.

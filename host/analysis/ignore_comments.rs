@@ -112,7 +112,7 @@ fn lines_above<'t>(text: &str, comments: Comments<'t, '_>, end: usize) -> Vec<&'
     let mut start = end;
     while start > 0 {
         let previous = line_start(text, start - 1);
-        if !comments.fill_line(previous..start) {
+        if !comments.is_comment_only_line(previous..start) {
             break;
         }
         start = previous;
@@ -132,7 +132,7 @@ fn document_header(text: &str, comments: Comments) -> Range<usize> {
     let mut end = start;
     for line in text[start..].split_inclusive('\n') {
         let is_separator = line.trim_end().trim_matches(['-', ' ']).is_empty();
-        if !is_separator && !comments.fill_line(end..end + line.len()) {
+        if !is_separator && !comments.is_comment_only_line(end..end + line.len()) {
             break;
         }
         end += line.len();

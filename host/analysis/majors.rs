@@ -187,7 +187,7 @@ fn providers_used_by(model: &Model, entry_point: &Directory) -> BTreeSet<String>
     for lock_file in entry_point.module.with_role(Role::Lock) {
         for entry in lock_file.blocks() {
             if entry.block.kind == "provider" {
-                providers.insert(provider_name(entry.block.label(0)));
+                providers.insert(provider_name(entry.block.name()));
             }
         }
     }
@@ -200,11 +200,11 @@ fn providers_used_by(model: &Model, entry_point: &Directory) -> BTreeSet<String>
             local_names.insert(requirement.name.as_str());
         }
         for provider in module.blocks("provider") {
-            local_names.insert(provider.block.label(0));
+            local_names.insert(provider.block.name());
         }
         for resource in module.blocks("resource") {
             // A resource type starts with its provider's local name, as in `aws_instance`.
-            let kind = resource.block.label(0);
+            let kind = resource.block.resource_type();
             local_names.insert(kind.split('_').next().unwrap_or(kind));
         }
 

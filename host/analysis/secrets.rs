@@ -118,7 +118,8 @@ impl<'a> ParsedFile<'a> {
 
         let mut legacy_body = None;
         if format == FileFormat::Code && body.is_none() {
-            legacy_body = syntax::parse_legacy(text).map(|outline| syntax::body_of(&outline));
+            legacy_body =
+                syntax::parse_legacy(text).map(|outline| syntax::outline_to_body(&outline));
         }
 
         Some(Self {

@@ -86,7 +86,7 @@ fn uses_whole_value(expr: &Expr, symbol: &str) -> bool {
 
     let mut is_used = false;
     expr.kind()
-        .each_child(&mut |child| is_used |= uses_whole_value(child, symbol));
+        .for_each_child(&mut |child| is_used |= uses_whole_value(child, symbol));
     is_used
 }
 

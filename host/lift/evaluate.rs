@@ -17,8 +17,8 @@
 use super::fold::Binding;
 use super::lifter::{Lifter, Purpose};
 use super::need::Need;
+use super::plain_hcl::{self, FreeSymbols};
 use super::repetition::{EnteredModule, Repetition};
-use super::tidy::{self, FreeSymbols};
 use super::{Identities, marker};
 use crate::model::{CallPath, Model, TopLevelBlock};
 use crate::syntax::{Expr, ExprKind, TraversalStep};
@@ -84,7 +84,7 @@ pub fn instance_keys<'m>(
 
     let collection = lifter.lift_collection(&repetition);
     let collection = lifter.substitute_keys(collection, &module.repetitions, &instance.keys);
-    if lifter.has_given_up() {
+    if lifter.is_aborted() {
         return None;
     }
 
@@ -139,21 +139,21 @@ impl<'m> Lifter<'m> {
             return unknown();
         }
 
-        let content = tidy::without_conversions(lifted);
+        let content = plain_hcl::without_conversions(lifted);
         let symbols = FreeSymbols {
-            names: Vec::new(),
+            bindings: Vec::new(),
             nullable: true,
         };
-        refusals_to_unknown(&self.tidy(&content, &symbols))
+        replace_unliftable_with_unknown(&self.to_plain_hcl(&content, &symbols))
     }
 }
 
 /// Replaces each marker for a value that could not be lifted with an unknown value.
-fn refusals_to_unknown(expr: &Expr) -> Expr {
-    if expr.args_of(marker::REFUSED).is_some() {
+fn replace_unliftable_with_unknown(expr: &Expr) -> Expr {
+    if expr.as_call_to(marker::REFUSED).is_some() {
         return unknown();
     }
-    expr.kind().map(&mut refusals_to_unknown).into()
+    expr.kind().map(&mut replace_unliftable_with_unknown).into()
 }
 
 fn unknown() -> Expr {

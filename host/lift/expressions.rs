@@ -24,7 +24,7 @@ impl<'m> Lifter<'m> {
     /// Rewrites an expression so that it is valid in the root module, pruning the parts that `need`
     /// does not read.
     pub(super) fn lift(&mut self, expr: &Expr, scope: &LexicalScope<'m>, need: &Need) -> Expr {
-        if self.has_given_up() {
+        if self.is_aborted() {
             return Expr::null();
         }
 
@@ -217,7 +217,7 @@ impl<'m> Lifter<'m> {
         {
             let whole_yes = self.lift_whole(yes, scope);
             let whole_no = self.lift_whole(no, scope);
-            if !marker::has_refusal(&whole_yes) && !marker::has_refusal(&whole_no) {
+            if !marker::has_unliftable_part(&whole_yes) && !marker::has_unliftable_part(&whole_no) {
                 return ExprKind::Conditional(test, whole_yes, whole_no);
             }
         }
@@ -278,7 +278,7 @@ impl<'m> Lifter<'m> {
 /// Returns the reason why a call to `function` cannot be moved to the root module, if any.
 fn find_call_obstacle(function: &str, scope: &LexicalScope) -> Option<Obstacle> {
     if properties::IMPURE_FUNCTIONS.contains(&function) {
-        return Some(properties::impure_reason(function));
+        return Some(properties::impure_function_obstacle(function));
     }
 
     if function.contains("::") && !scope.is_root() {

@@ -19,7 +19,7 @@ use super::Identities;
 use super::fold::Binding;
 use super::import::{Level, LiftedResource};
 use super::lifter::{Lifter, Purpose};
-use super::tidy::FreeSymbols;
+use super::plain_hcl::FreeSymbols;
 use crate::model::{Address, CallPath, Model, TopLevelBlock, pattern};
 use crate::syntax::{Expr, ExprKind, TraversalStep};
 
@@ -91,7 +91,7 @@ impl<'m> InstanceIds<'m> {
     /// Returns `None` if the ids may match, or if that cannot be determined.
     pub fn find_contradicting_id(&mut self, instance: &Address, actual_id: &str) -> Option<Expr> {
         let folder = &mut self.lifter.folder;
-        folder.refuel();
+        folder.reset_budget();
 
         let keys: Vec<_> = instance.keys().collect();
         let mut bindings = Vec::new();
@@ -110,10 +110,10 @@ impl<'m> InstanceIds<'m> {
         }
 
         let id = folder.substitute(&self.resource.id, &bindings);
-        if folder.is_exhausted() || could_equal(&id, actual_id) {
+        if folder.is_exhausted() || may_evaluate_to(&id, actual_id) {
             return None;
         }
-        Some(self.lifter.tidy(&id, &FreeSymbols::default()))
+        Some(self.lifter.to_plain_hcl(&id, &FreeSymbols::default()))
     }
 }
 
@@ -151,11 +151,11 @@ fn expand_level(
 /// "${var.env}-a" and "prod-a"    =>  true
 /// "${var.env}-a" and "prod-old"  =>  false
 /// ```
-fn could_equal(id: &Expr, actual_id: &str) -> bool {
+fn may_evaluate_to(id: &Expr, actual_id: &str) -> bool {
     match id.kind() {
         ExprKind::String(text) => text == actual_id,
         ExprKind::Conditional(_, yes, no) => {
-            could_equal(yes, actual_id) || could_equal(no, actual_id)
+            may_evaluate_to(yes, actual_id) || may_evaluate_to(no, actual_id)
         }
         ExprKind::Template(parts) => {
             // Treat each non-literal part as a wildcard.

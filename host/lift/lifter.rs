@@ -55,7 +55,7 @@ pub(super) struct Lifter<'m> {
     /// The number of symbols created so far, which is used to make their names unique.
     symbol_count: usize,
     /// The references that are being followed, with the innermost last.
-    chain: Vec<OpenLink>,
+    chain: Vec<ActiveReference>,
     /// The failures so far. The argument of a [`marker::REFUSED`] is an index into this list.
     failures: Vec<LiftFailure>,
     /// The index of the first failure caused by a reference cycle. A cycle fails the lift even if
@@ -64,7 +64,7 @@ pub(super) struct Lifter<'m> {
 }
 
 /// An entry on the stack of references that are being followed.
-struct OpenLink {
+struct ActiveReference {
     /// The full address of the referenced object, for cycle detection. `None` skips that check.
     address: Option<String>,
     link: Link,
@@ -128,7 +128,7 @@ impl<'m> Lifter<'m> {
         lift: impl FnOnce(&mut Self) -> Expr,
     ) -> Expr {
         let is_cycle = address.is_some() && self.chain.iter().any(|open| open.address == address);
-        self.chain.push(OpenLink { address, link });
+        self.chain.push(ActiveReference { address, link });
 
         let value = if is_cycle {
             self.cycle.get_or_insert(self.failures.len());
@@ -148,13 +148,13 @@ impl<'m> Lifter<'m> {
 
     /// Returns whether the lift exceeded a size limit or found a cycle, which invalidates its
     /// results.
-    pub fn has_given_up(&self) -> bool {
+    pub fn is_aborted(&self) -> bool {
         self.folder.is_exhausted() || self.cycle.is_some()
     }
 
     /// Checks that a finished expression can be used in an `import` block.
-    pub fn check_usable(&self, expr: &Expr) -> Result<(), LiftFailure> {
-        if let Some(index) = self.cycle.or_else(|| marker::first_refusal(expr)) {
+    pub fn check_usable_in_import(&self, expr: &Expr) -> Result<(), LiftFailure> {
+        if let Some(index) = self.cycle.or_else(|| marker::first_failure_index(expr)) {
             return Err(self.failures[index].clone());
         }
 
@@ -166,7 +166,7 @@ impl<'m> Lifter<'m> {
         }
 
         if let Some(function) = self.properties(expr).impure_function {
-            let reason = properties::impure_reason(&function);
+            let reason = properties::impure_function_obstacle(&function);
             return Err(LiftFailure::without_chain(reason));
         }
 

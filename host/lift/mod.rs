@@ -16,7 +16,7 @@
 //! 1. The `Lifter` walks the expression and follows its references. A `Need` says which parts of a
 //!    value are read, so that the other parts can be left out.
 //! 2. The `ConstantFolder` simplifies each node that the lifter builds.
-//! 3. `tidy` turns the result into plain HCL.
+//! 3. `plain_hcl` turns the result into plain HCL.
 //!
 //! While lifting, each name that a loop binds is replaced by a unique *symbol* such as `key#3`, so
 //! that a name of the module cannot capture a name of the root.
@@ -29,12 +29,12 @@ mod instances;
 mod lifter;
 mod marker;
 mod need;
+mod plain_hcl;
 mod properties;
 mod references;
 mod repetition;
 mod resources;
 mod scope;
-mod tidy;
 mod types;
 mod variables;
 

@@ -49,7 +49,7 @@ impl Lifter<'_> {
 
         while let Some(expr) = pending_exprs.pop() {
             expr.kind()
-                .each_child(&mut |child| pending_exprs.push(child));
+                .for_each_child(&mut |child| pending_exprs.push(child));
             properties.add_node(expr);
 
             let Some((first, steps)) = expr.as_reference() else {
@@ -105,7 +105,7 @@ impl Properties {
 }
 
 /// Returns the obstacle for an id that depends on one of the [`IMPURE_FUNCTIONS`].
-pub(super) fn impure_reason(function: &str) -> Obstacle {
+pub(super) fn impure_function_obstacle(function: &str) -> Obstacle {
     Obstacle::new(
         format!("`{function}()` gives a new result each time"),
         "write the import by hand with the id from the state",
@@ -124,7 +124,7 @@ fn may_be_sensitive(variable: TopLevelBlock) -> bool {
 fn may_contain_null(root: &Module, variable: TopLevelBlock) -> bool {
     for source in root.with_role(Role::Values) {
         if let Some(body) = source.file.body()
-            && body.value(variable.block.label(0)).is_some_and(has_null)
+            && body.value(variable.block.name()).is_some_and(has_null)
         {
             return true;
         }

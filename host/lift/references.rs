@@ -109,7 +109,7 @@ impl<'m> Lifter<'m> {
 
         let module = &scope.frame.directory.module;
         let variable = module.get(target)?;
-        let given_value = match find_auto_loaded_value(module, variable.block.label(0)) {
+        let given_value = match find_auto_loaded_value(module, variable.block.name()) {
             Some(expr) => Some(GivenValue { expr, scope }),
             None if variable.value("default").is_some() => None,
             None => return None,
@@ -162,7 +162,7 @@ impl<'m> Lifter<'m> {
         if self.purpose == Purpose::ImportForConsumers {
             return false;
         }
-        if marker::has_refusal(value) {
+        if marker::has_unliftable_part(value) {
             return true;
         }
         if self.purpose != Purpose::Import {
@@ -216,7 +216,7 @@ impl<'m> Lifter<'m> {
         if item.block.kind == "variable"
             && let Some(call) = &scope.frame.call
         {
-            let argument = call.item.value(item.block.label(0));
+            let argument = call.item.value(item.block.name());
             let given_value = argument.map(|expr| GivenValue {
                 expr,
                 scope: &call.scope,

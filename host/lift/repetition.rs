@@ -128,7 +128,7 @@ impl<'m> Lifter<'m> {
         if self.folder.type_of(&collection).is_sequence() {
             return self.folder.call("toset", vec![collection]);
         }
-        self.folder.without_guard(&collection)
+        self.folder.without_null_check(&collection)
     }
 
     /// Creates the symbols of a block. Returns `None` if it has neither `count` nor `for_each`.

@@ -104,7 +104,7 @@ impl<'m> Lifter<'m> {
         need: &Need,
     ) -> Expr {
         let caller = scope.frame.directory;
-        let directory = match self.model.callee(caller, call.block.label(0)) {
+        let directory = match self.model.callee(caller, call.block.name()) {
             Some(directory) if directory.module.first_error().is_none() => directory,
             _ => {
                 return self.refuse(Obstacle::new(
@@ -117,7 +117,7 @@ impl<'m> Lifter<'m> {
 
         let mut entries = Vec::new();
         for output in directory.module.declared("output") {
-            let name = output.block.label(0);
+            let name = output.block.name();
             let Some(value) = output.value("value") else {
                 continue;
             };
@@ -188,7 +188,7 @@ impl<'m> Lifter<'m> {
         if body
             .body
             .blocks_of("dynamic")
-            .any(|block| block.label(0) == name)
+            .any(|block| block.name() == name)
         {
             return self.refuse(Obstacle::new(
                 format!(

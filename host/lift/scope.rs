@@ -74,7 +74,7 @@ impl<'m> LexicalScope<'m> {
         let caller = &self.frame;
         let source = match call.value("source").and_then(Expr::as_str) {
             Some(source) if !source.starts_with('/') => source.to_owned(),
-            _ => path::between(caller.directory.path(), directory.path()),
+            _ => path::relative_between(caller.directory.path(), directory.path()),
         };
         let module_path = path::clean(&format!("{}/{source}", caller.module_path));
         let address_prefix = format!("{}{}.", caller.address_prefix, call.address());

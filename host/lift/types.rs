@@ -62,7 +62,8 @@ impl Type {
             | (Self::Set(element), Self::Set(wanted))
             | (Self::Map(element), Self::Map(wanted)) => element.fits(wanted),
             (Self::Object(fields), Self::Object(wanted)) => {
-                fields.len() == wanted.len() && wanted.iter().all(|field| field.is_met_by(fields))
+                fields.len() == wanted.len()
+                    && wanted.iter().all(|field| field.is_satisfied_by(fields))
             }
             _ => false,
         }
@@ -195,7 +196,7 @@ impl Type {
 impl Field {
     /// Parses an attribute's constraint: `TYPE`, `optional(TYPE)` or `optional(TYPE, DEFAULT)`.
     fn parse(name: &str, constraint: &Expr) -> Option<Self> {
-        let Some(args) = constraint.args_of("optional") else {
+        let Some(args) = constraint.as_call_to("optional") else {
             return Some(Self {
                 name: name.to_owned(),
                 kind: Type::parse(constraint)?,
@@ -214,7 +215,7 @@ impl Field {
 
     /// Returns whether one of the `given` attributes can be assigned to this one without
     /// conversion.
-    fn is_met_by(&self, given: &[Field]) -> bool {
+    fn is_satisfied_by(&self, given: &[Field]) -> bool {
         given.iter().any(|field| field.fits(self))
     }
 

@@ -106,9 +106,10 @@ impl<'m> Lifter<'m> {
             _ => return value,
         };
 
-        // Add a null guard. Terraform passes null through unchanged, but the element-by-element
+        // Add a null check. Terraform passes null through unchanged, but the element-by-element
         // conversion would fail on it.
-        self.folder.call(marker::GUARD, vec![value, converted])
+        self.folder
+            .call(marker::IF_NOT_NULL, vec![value, converted])
     }
 
     /// Builds a `for` expression that converts each element of a collection, and wraps it in the

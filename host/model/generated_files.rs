@@ -131,7 +131,7 @@ fn describe_unnamed_generator(tree: &Tree, file: &str) -> String {
     let paths = tree.iter().map(|(path, _)| path);
     let nearest_template = paths
         .filter(|path| is_template_for(path, file))
-        .min_by_key(|template| path::between(path::parent(file), template).len());
+        .min_by_key(|template| path::relative_between(path::parent(file), template).len());
 
     match nearest_template {
         Some(template) => format!("generated from {template}"),

@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::{Directory, Model, ModuleFile, Role};
-use crate::syntax::{Block, Body, Expr, ExprKind, body_of, parse_legacy};
+use crate::syntax::{Block, Body, Expr, ExprKind, outline_to_body, parse_legacy};
 
 impl Model {
     /// Returns the booleans and negative numbers that may reach `variable` from a default, a local,
@@ -98,7 +98,7 @@ impl Assignments {
     fn add_code(&mut self, model: &Model, directory: &str, body: &Body) {
         for variable in body.blocks_of("variable") {
             if let Some(default) = variable.body.value("default") {
-                let name = format!("var.{}", variable.label(0));
+                let name = format!("var.{}", variable.name());
                 self.add(Symbol::new(directory, name), default, directory);
             }
         }
@@ -212,7 +212,7 @@ fn read_in_either_dialect(source: &ModuleFile, read: impl FnOnce(&Body)) {
         Some(Ok(body)) => read(body),
         Some(Err(error)) if !error.is_limit => {
             if let Some(outline) = source.file.text().ok().and_then(parse_legacy) {
-                read(&body_of(&outline));
+                read(&outline_to_body(&outline));
             }
         }
         _ => {}

@@ -231,7 +231,7 @@ impl<'a> Visitor<'a> {
         let outer_count = self.bound_names.len();
         self.bound_names
             .extend(comprehension.names().map(String::as_str));
-        for part in comprehension.inner() {
+        for part in comprehension.body_parts() {
             self.visit_expr(part, argument);
         }
         self.bound_names.truncate(outer_count);
@@ -239,7 +239,7 @@ impl<'a> Visitor<'a> {
 
     fn visit_children(&mut self, expr: &'a Expr, argument: &str) {
         expr.kind()
-            .each_child(&mut |child| self.visit_expr(child, argument));
+            .for_each_child(&mut |child| self.visit_expr(child, argument));
     }
 
     /// Records `expr` if it is a traversal that starts with a name which is not bound.

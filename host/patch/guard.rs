@@ -127,7 +127,7 @@ fn why_unsaveable(model: &Model, path: &str, new_text: &str) -> Option<String> {
 
     let old_text = model.tree.text(path).unwrap_or_default();
     if new_text.matches(UNDECODABLE).count() > old_text.matches(UNDECODABLE).count() {
-        let source = model.tree.partly_undecodable()?;
+        let source = model.tree.find_file_with_invalid_utf8()?;
         return Some(format!(
             "{path} would get text that could not be decoded, and {source} is not saved as UTF-8"
         ));

@@ -14,7 +14,7 @@ use super::splice::{SpanEdit, convert_line_endings};
 use super::state::{StateBlock, extend_migrations_file};
 use super::{EditSet, apply_splices};
 use crate::model::{MIGRATIONS_FILE, Model, Place, Range, Role};
-use crate::pins::raised_pin;
+use crate::pins::raise_pin_text;
 use crate::syntax::{layout, print};
 use crate::workspace::path;
 
@@ -57,7 +57,7 @@ fn edit_file(model: &Model, path: &str, edits: Vec<SpanEdit>) -> Option<String> 
 
     let is_hcl = Role::from_path(path).is_some() && !path.ends_with(".json");
     if is_hcl {
-        Some(layout::keep_aligned(original_text, edited_text))
+        Some(layout::realign_if_was_aligned(original_text, edited_text))
     } else {
         Some(edited_text)
     }
@@ -85,7 +85,7 @@ fn edits_by_file<'e>(edit_sets: &[&'e EditSet]) -> BTreeMap<&'e str, Vec<SpanEdi
     }
 
     for pin in highest_pins(edit_sets) {
-        let raised = raised_pin(&pin.text, pin.version, pin.is_constraint);
+        let raised = raise_pin_text(&pin.text, pin.version, pin.is_constraint);
         let text = raised.unwrap_or_else(|| pin.text.clone());
         let edits = files.entry(&pin.place.path).or_default();
         edits.push((pin.place.span, Some(text)));

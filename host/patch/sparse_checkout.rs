@@ -70,7 +70,7 @@ fn is_outside_checkout(tree: &Tree, file: &str) -> bool {
         return tree.left_out.contains(file);
     }
 
-    tree.directly_in(path::parent(file))
+    tree.files_directly_in(path::parent(file))
         .any(|(neighbour, _)| tree.left_out.contains(neighbour) && is_code(neighbour))
 }
 

@@ -170,7 +170,9 @@ fn is_plain_segment(segment: &str) -> bool {
 fn is_plain_directory(tree: &Tree, directory: &str) -> bool {
     let leads_elsewhere = tree.resolve(".", directory).as_deref() != Some(directory);
     let is_below_a_file = path::ancestors(directory).any(|ancestor| tree.get(ancestor).is_some());
-    let is_nested_repository = tree.directly_in(directory).any(|(_, file)| file.foreign);
+    let is_nested_repository = tree
+        .files_directly_in(directory)
+        .any(|(_, file)| file.foreign);
 
     !leads_elsewhere && !is_below_a_file && !is_nested_repository
 }

@@ -49,7 +49,7 @@ fn find_first_unread<'a>(model: &'a Model, interests: &'a Interests) -> Option<U
     let repository = interests.repository_files()?;
 
     for (path, file) in repository.candidates(&model.tree) {
-        if file.is_void() || model.facts.calls_nothing(path) {
+        if file.is_unreadable_by_engine() || model.facts.calls_nothing(path) {
             continue;
         }
         if let Err(cause) = file.text() {

@@ -33,7 +33,7 @@ pub(super) fn read_pins(
         };
 
         for folder in project_folders(model, dir) {
-            found.push(pin.clone().governing(PinScope::Directory(folder)));
+            found.push(pin.clone().with_scope(PinScope::Directory(folder)));
         }
     }
 }
@@ -57,7 +57,7 @@ fn project_pin(project: Cursor, server_default: Option<&Pin>) -> Option<Pin> {
             engine: Some(engine),
             // The default is not binding: the server prefers a release that `required_version`
             // selects.
-            firm: false,
+            is_binding: false,
             ..default.clone()
         });
     }

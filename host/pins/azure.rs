@@ -92,13 +92,13 @@ impl<'d> PipelineReader<'_, 'd> {
             }
 
             if AZURE.script_keys.iter().any(|key| step.get(key).is_some()) {
-                installed.note_script();
+                installed.record_script_step();
             }
             for engine in installed.iter_mut() {
                 for command in self.find_commands(step) {
                     engine.is_used = true;
                     if let Some(scope) = command.scope {
-                        self.found.push(engine.pin.clone().governing(scope));
+                        self.found.push(engine.pin.clone().with_scope(scope));
                     }
                 }
             }

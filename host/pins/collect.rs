@@ -61,7 +61,7 @@ impl Model {
 
 impl Pins {
     /// Returns whether any pin names a directory.
-    pub fn any_names_a_folder(&self) -> bool {
+    pub fn has_folder_specific_pin(&self) -> bool {
         !self.by_directory.is_empty()
     }
 
@@ -179,10 +179,10 @@ impl<'m> Collector<'m> {
 
         match file.text() {
             Ok(text) => self.in_plain_text.extend(plain_text::find_pins(path, text)),
-            Err(_) if file.is_void() => {}
+            Err(_) if file.is_unreadable_by_engine() => {}
             Err(cause) => {
                 let pin = Pin::in_unread_file(None, path, cause);
-                self.found.push(pin.governing(PinScope::Unstated));
+                self.found.push(pin.with_scope(PinScope::Unstated));
             }
         }
     }
@@ -216,7 +216,7 @@ impl<'m> Collector<'m> {
     /// Adds placeholder pins for a runner file that cannot be read or parsed.
     fn add_unread_runner_file(&mut self, runner: Runner, path: &str, file: &File, cause: Obstacle) {
         let keywords = runner.keywords();
-        let possible = unread::possible_pins(self.model, path, file, &cause, keywords);
+        let possible = unread::placeholder_pins(self.model, path, file, &cause, keywords);
         self.found.extend(possible);
 
         // Also add a pin with no directory, since a script or stack may choose the folder. Atlantis
@@ -224,7 +224,7 @@ impl<'m> Collector<'m> {
         let has_keyword = unread::contains_any(file.text().unwrap_or_default(), keywords);
         if has_keyword && runner != Runner::Atlantis {
             let pin = Pin::in_unread_file(None, path, &cause);
-            self.found.push(pin.governing(PinScope::Unstated));
+            self.found.push(pin.with_scope(PinScope::Unstated));
         }
 
         // Report the file as unread, unless it was only guessed to be a pipeline and contains no
@@ -257,12 +257,12 @@ fn detect_runner(path: &str, file: &File) -> Option<Runner> {
     }
 }
 
-/// Adds a pin to a list unless it is a duplicate. A duplicate is merged, and is firm if either copy
-/// is.
+/// Adds a pin to a list unless it is a duplicate. A duplicate is merged, and is binding if either
+/// copy is.
 fn add_once(pins: &mut Vec<Pin>, pin: &Pin) {
     for existing_pin in pins.iter_mut() {
         if existing_pin.place == pin.place && existing_pin.engine == pin.engine {
-            existing_pin.firm |= pin.firm;
+            existing_pin.is_binding |= pin.is_binding;
             return;
         }
     }

@@ -39,7 +39,7 @@ pub(super) fn read_pins(pipeline: Cursor, found: &mut Vec<ScopedPin>) {
             Some(folder) => PinScope::Directory(folder),
             None => PinScope::Unstated,
         };
-        found.push(pin.governing(scope));
+        found.push(pin.with_scope(scope));
     }
 }
 

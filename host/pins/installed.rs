@@ -32,7 +32,7 @@ impl InstalledEngines {
     /// Adds the engine of a conditional step. Earlier installations are kept, since the step may be
     /// skipped.
     pub fn add_conditional(&mut self, mut pin: Pin) {
-        pin.firm = false;
+        pin.is_binding = false;
         self.add(pin);
     }
 
@@ -43,14 +43,14 @@ impl InstalledEngines {
     pub fn replace(&mut self, pin: Pin, found: &mut Vec<ScopedPin>) {
         for old in self.0.extract_if(.., |old| old.pin.engine == pin.engine) {
             if old.is_followed_by_script && !old.is_used {
-                found.push(old.pin.governing(PinScope::Unstated));
+                found.push(old.pin.with_scope(PinScope::Unstated));
             }
         }
         self.add(pin);
     }
 
     /// Records that a step runs a script.
-    pub fn note_script(&mut self) {
+    pub fn record_script_step(&mut self) {
         for engine in &mut self.0 {
             engine.is_followed_by_script = true;
         }
@@ -66,7 +66,7 @@ impl InstalledEngines {
     pub fn finish(self, found: &mut Vec<ScopedPin>) {
         for engine in self.0 {
             if !engine.is_used {
-                found.push(engine.pin.governing(PinScope::Unstated));
+                found.push(engine.pin.with_scope(PinScope::Unstated));
             }
         }
     }

@@ -28,7 +28,7 @@ mod unread;
 mod version_files;
 mod yaml;
 
-pub use raise::raised_pin;
+pub use raise::raise_pin_text;
 
 pub(crate) use collect::Pins;
 pub(crate) use deployments::{Deployment, find_deployments};
@@ -52,7 +52,7 @@ pub struct Pin {
     pub place: Place,
     /// Whether the pin is binding. False for a default that can be overridden outside the
     /// repository.
-    pub firm: bool,
+    pub is_binding: bool,
     /// The reason why the version is unknown, if it is. `range` is then unbounded.
     pub unread: Option<UnreadVersion>,
 }
@@ -64,7 +64,7 @@ impl Pin {
             engine,
             range: Range::default(),
             place,
-            firm: true,
+            is_binding: true,
             unread: None,
         }
     }
@@ -87,7 +87,7 @@ impl Pin {
             span: Span::default(),
         };
         Self {
-            firm: false,
+            is_binding: false,
             unread: Some(UnreadVersion::File(cause.clone())),
             ..Self::open(engine, place)
         }
@@ -98,7 +98,7 @@ impl Pin {
     }
 
     /// Pairs the pin with the directories that it applies to.
-    fn governing(self, scope: PinScope) -> ScopedPin {
+    fn with_scope(self, scope: PinScope) -> ScopedPin {
         ScopedPin { pin: self, scope }
     }
 }

@@ -19,7 +19,7 @@ const PLAIN_PREFIXES: [&str; 7] = ["", "v", "^", "~", "latest:", "latest:^", "pr
 /// example).
 ///
 /// Set `is_constraint` if `1.5` would mean exactly 1.5.0, so that the result needs all three parts.
-pub fn raised_pin(text: &str, version: Version, is_constraint: bool) -> Option<String> {
+pub fn raise_pin_text(text: &str, version: Version, is_constraint: bool) -> Option<String> {
     let first_digit = text.find(|character: char| character.is_ascii_digit())?;
     let (prefix, rest) = text.split_at(first_digit);
     let number = without_wildcard(rest);
@@ -74,7 +74,7 @@ mod tests {
             (">= 1.3, < 1.6", Some(">= 1.10.1, < 1.11")),
             ("min-required", None),
         ] {
-            let raised = raised_pin(text, Version(1, 10, 1), false);
+            let raised = raise_pin_text(text, Version(1, 10, 1), false);
             assert_eq!(raised.as_deref(), expected, "{text}");
         }
     }

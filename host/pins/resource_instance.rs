@@ -23,11 +23,11 @@ pub(super) struct LocatedExpr<'m> {
     pub expr: &'m Expr,
     /// Whether the value is binding. False if it comes from a variable's default, which a caller
     /// can override.
-    pub firm: bool,
+    pub is_binding: bool,
 }
 
 impl<'m> LocatedExpr<'m> {
-    /// Wraps a subexpression, keeping this expression's file and `firm` flag.
+    /// Wraps a subexpression, keeping this expression's file and `is_binding` flag.
     fn with_expr(self, expr: &'m Expr) -> Self {
         Self { expr, ..self }
     }
@@ -112,7 +112,7 @@ impl<'m> ResourceInstance<'m> {
     /// overridden.
     pub fn text(&self, path: &str) -> Option<String> {
         let value = self.value(path)?;
-        if !value.firm {
+        if !value.is_binding {
             return None;
         }
         let ExprKind::Template(parts) = value.expr.kind() else {
@@ -122,7 +122,7 @@ impl<'m> ResourceInstance<'m> {
         let mut text = String::new();
         for part in parts {
             let part = self.follow(value.with_expr(part), MAX_DEPTH)?;
-            if !part.firm {
+            if !part.is_binding {
                 return None;
             }
             text.push_str(&part.expr.scalar_text()?);
@@ -148,7 +148,7 @@ impl<'m> ResourceInstance<'m> {
                 let value = LocatedExpr {
                     source: self.resource.source,
                     expr,
-                    firm: true,
+                    is_binding: true,
                 };
                 return Some(Argument {
                     value,
@@ -179,7 +179,7 @@ impl<'m> ResourceInstance<'m> {
     /// A reference whose target is not found is returned unchanged.
     fn follow(&self, value: LocatedExpr<'m>, depth: usize) -> Option<LocatedExpr<'m>> {
         let depth = depth.checked_sub(1)?;
-        if let Some([items]) = value.expr.args_of("toset") {
+        if let Some([items]) = value.expr.as_call_to("toset") {
             return self.follow(value.with_expr(items), depth);
         }
         let Some((first, steps)) = value.expr.as_reference() else {
@@ -212,7 +212,7 @@ impl<'m> ResourceInstance<'m> {
                 Some(LocatedExpr {
                     source: local.source,
                     expr: &local.attribute.value,
-                    firm: reference.firm,
+                    is_binding: reference.is_binding,
                 })
             }
             ("var", _) => {
@@ -220,7 +220,7 @@ impl<'m> ResourceInstance<'m> {
                 Some(LocatedExpr {
                     source: variable.source,
                     expr: variable.value("default")?,
-                    firm: false,
+                    is_binding: false,
                 })
             }
             ("each", "key") => Some(self.each?.key),

@@ -41,7 +41,7 @@ pub(super) fn read_pins(model: &Model, found: &mut Vec<ScopedPin>) {
             {
                 let file = &source.file;
                 let pins =
-                    unread::possible_pins(model, &source.path, file, &cause, &resource_types);
+                    unread::placeholder_pins(model, &source.path, file, &cause, &resource_types);
                 found.extend(pins);
             }
         }
@@ -78,7 +78,7 @@ enum Repository {
 fn find_runners(module: &Module) -> Vec<RunnerInstance<'_>> {
     let mut runners = Vec::new();
     for resource in module.blocks("resource") {
-        let resource_type = resource.block.label(0);
+        let resource_type = resource.block.resource_type();
         let Some(product) = RUNNER_RESOURCES
             .iter()
             .find(|product| product.resource_type == resource_type)
@@ -100,7 +100,7 @@ impl RunnerInstance<'_> {
         }
 
         Some(Deployment {
-            directory: self.stated_directory()?,
+            directory: self.declared_directory()?,
             file: self.instance.resource.source.path.clone(),
             runner: self.product.resource_type,
             is_repeated: self.instance.may_have_several_instances(),
@@ -113,7 +113,7 @@ impl RunnerInstance<'_> {
         let mut pin = self.pin()?;
 
         let folder = if self.instance.is_set(self.product.directory) {
-            self.stated_directory()
+            self.declared_directory()
         } else {
             Some(".".to_owned())
         };
@@ -125,11 +125,11 @@ impl RunnerInstance<'_> {
             // Every repository has a root directory, so `.` is no evidence that this one is meant.
             (Repository::Unknown, Some(folder)) if folder == "." => return None,
             (Repository::Unknown, Some(folder)) => {
-                pin.firm &= !self.instance.is_computed(self.product.repository);
+                pin.is_binding &= !self.instance.is_computed(self.product.repository);
                 PinScope::Directory(folder)
             }
         };
-        Some(pin.governing(scope))
+        Some(pin.with_scope(scope))
     }
 
     /// Reads the engine and version that the resource selects.
@@ -153,7 +153,7 @@ impl RunnerInstance<'_> {
         let place = version_place(version.value, text);
 
         let mut pin = Pin::parse(engine, self.product.notation, text, place);
-        pin.firm = version.value.firm;
+        pin.is_binding = version.value.is_binding;
         if expr.as_str().is_none() && !expr.is_null() {
             pin.unread = Some(UnreadVersion::Computed);
         }
@@ -197,7 +197,7 @@ impl RunnerInstance<'_> {
             .any(|selector| self.instance.is_set(selector))
     }
 
-    fn stated_directory(&self) -> Option<String> {
+    fn declared_directory(&self) -> Option<String> {
         path::join(".", &self.instance.text(self.product.directory)?)
     }
 

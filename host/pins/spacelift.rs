@@ -27,7 +27,7 @@ pub(super) fn read_pins(model: &Model, config: Cursor, found: &mut Vec<ScopedPin
         let project_root = find_setting(stack, defaults, "project_root").and_then(Cursor::text);
         let Some(folder) = project_root.and_then(shell::resolve_from_top) else {
             let pin = Pin::from_yaml(version, None, Notation::Npm);
-            found.push(pin.governing(PinScope::Unstated));
+            found.push(pin.with_scope(PinScope::Unstated));
             continue;
         };
         let scope = PinScope::Directory(folder);
@@ -36,7 +36,7 @@ pub(super) fn read_pins(model: &Model, config: Cursor, found: &mut Vec<ScopedPin
             .extract_if(.., |other| is_stack_resource_pin(model, other, &scope))
             .collect();
         let engine = overruled.first().and_then(|resource| resource.pin.engine);
-        found.push(Pin::from_yaml(version, engine, Notation::Npm).governing(scope));
+        found.push(Pin::from_yaml(version, engine, Notation::Npm).with_scope(scope));
     }
 }
 
@@ -62,5 +62,5 @@ fn is_stack_resource_pin(model: &Model, found: &ScopedPin, scope: &PinScope) -> 
     directory
         .module
         .blocks("resource")
-        .any(|resource| resource.block.label(0) == SPACELIFT_STACK)
+        .any(|resource| resource.block.resource_type() == SPACELIFT_STACK)
 }

@@ -55,7 +55,7 @@ impl UnreadVersion {
 /// refer to.
 ///
 /// Returns no pins if the text is readable and contains none of the `keywords`.
-pub(super) fn possible_pins(
+pub(super) fn placeholder_pins(
     model: &Model,
     path: &str,
     file: &File,
@@ -63,7 +63,7 @@ pub(super) fn possible_pins(
     keywords: &[&str],
 ) -> Vec<ScopedPin> {
     let text = file.text().ok();
-    if file.is_void() || text.is_some_and(|text| !contains_any(text, keywords)) {
+    if file.is_unreadable_by_engine() || text.is_some_and(|text| !contains_any(text, keywords)) {
         return Vec::new();
     }
 
@@ -71,7 +71,7 @@ pub(super) fn possible_pins(
     for folder in runnable_folders(model) {
         if text.is_none_or(|text| may_name_folder(text, folder)) {
             let pin = Pin::in_unread_file(None, path, cause);
-            pins.push(pin.governing(PinScope::Directory(folder.to_owned())));
+            pins.push(pin.with_scope(PinScope::Directory(folder.to_owned())));
         }
     }
     pins

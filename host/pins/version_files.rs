@@ -86,7 +86,11 @@ fn read_folder(model: &Model, folder: &str, minimum_version: Option<Version>) ->
 
     for version_file in &VERSION_FILES {
         let path = path::child(folder, version_file.name);
-        let Some(file) = model.tree.get(&path).filter(|file| !file.is_void()) else {
+        let Some(file) = model
+            .tree
+            .get(&path)
+            .filter(|file| !file.is_unreadable_by_engine())
+        else {
             continue;
         };
 

@@ -95,7 +95,7 @@ impl DirectoryInterests {
             }
         }
         if self.has_patterns() {
-            for (path, file) in request.model.tree.directly_in(request.directory) {
+            for (path, file) in request.model.tree.files_directly_in(request.directory) {
                 if self.matches_file(path, file) {
                     files.insert(path, file);
                 }
@@ -124,7 +124,7 @@ impl DirectoryInterests {
         }
         model
             .tree
-            .directly_in(path)
+            .files_directly_in(path)
             .any(|(path, file)| self.matches_file(path, file))
     }
 
@@ -190,8 +190,8 @@ impl ProviderTypes {
 /// Returns the name under which an interest lists the type of a block.
 fn type_key(block: &Block) -> Option<Cow<'_, str>> {
     match block.kind.as_str() {
-        "resource" => Some(block.label(0).into()),
-        "data" => Some(format!("data.{}", block.label(0)).into()),
+        "resource" => Some(block.resource_type().into()),
+        "data" => Some(format!("data.{}", block.resource_type()).into()),
         "provider" => Some("provider".into()),
         _ => None,
     }

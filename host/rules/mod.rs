@@ -202,7 +202,7 @@ impl Loader {
 /// patches.
 fn table_text(bytes: Vec<u8>) -> Result<String> {
     let decoded = decode(bytes);
-    let text = decoded.without_mark();
+    let text = decoded.text_without_bom();
     if !decoded.undecodable_words().is_empty()
         && let Ok(table) = text.parse::<toml::Table>()
         && table.to_string().contains(UNDECODABLE)

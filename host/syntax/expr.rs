@@ -97,7 +97,7 @@ impl From<ExprKind> for Expr {
     fn from(kind: ExprKind) -> Self {
         let mut size: u32 = 1;
         let mut highest_child = 0;
-        kind.each_child(&mut |child| {
+        kind.for_each_child(&mut |child| {
             size = size.saturating_add(child.size);
             highest_child = child.height.max(highest_child);
         });
@@ -233,7 +233,7 @@ impl Expr {
     }
 
     /// Returns the arguments, if this is a call of `function` without `...`.
-    pub fn args_of(&self, function: &str) -> Option<&[Expr]> {
+    pub fn as_call_to(&self, function: &str) -> Option<&[Expr]> {
         match self.kind() {
             ExprKind::Call { name, args, expand } if name == function && !expand => Some(args),
             _ => None,
@@ -267,7 +267,7 @@ impl Expr {
     pub fn any(&self, test: &mut dyn FnMut(&Expr) -> bool) -> bool {
         let mut has_match = test(self);
         self.kind
-            .each_child(&mut |child| has_match = has_match || child.any(test));
+            .for_each_child(&mut |child| has_match = has_match || child.any(test));
         has_match
     }
 
@@ -331,7 +331,7 @@ impl For {
     }
 
     /// Returns the parts in which the loop variables are in scope: the key, value and condition.
-    pub fn inner(&self) -> impl Iterator<Item = &Expr> {
+    pub fn body_parts(&self) -> impl Iterator<Item = &Expr> {
         self.key.iter().chain([&self.value]).chain(&self.condition)
     }
 }

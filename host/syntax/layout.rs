@@ -1,7 +1,7 @@
 //! Realigns equals signs and trailing comments after an edit, as `terraform fmt` would.
 //!
-//! Patch rendering calls [`keep_aligned`] on edited HCL, so that a formatted file stays formatted
-//! when an edit changes the width of a name:
+//! Patch rendering calls [`realign_if_was_aligned`] on edited HCL, so that a formatted file stays
+//! formatted when an edit changes the width of a name:
 //!
 //! ```text
 //! a = 1 # one              a    = 1  # one
@@ -12,7 +12,7 @@ use super::tokens::{Form, TokenKind, tokens};
 use super::without_bom;
 
 /// Aligns `edited` if all of `original` was aligned. Otherwise returns `edited` as it is.
-pub fn keep_aligned(original: &str, edited: String) -> String {
+pub fn realign_if_was_aligned(original: &str, edited: String) -> String {
     let realigned = align(&edited);
     if realigned != edited && align(original) == original {
         realigned
@@ -170,7 +170,7 @@ mod tests {
         let edited = original.replace("x.y", "x_2.y");
 
         assert_eq!(
-            keep_aligned(original, edited),
+            realign_if_was_aligned(original, edited),
             "a       = x_2.y # one\n(x_2.y) = \"#\"   # two\nb       = <<E\nc   = 1\nE\n"
         );
     }
@@ -180,7 +180,7 @@ mod tests {
         let original = "a = <<E\n${\nE\n}\nb = 1\nE\n";
         let edited = original.replace("b = 1", "b = 1\nlong = 2");
 
-        assert_eq!(keep_aligned(original, edited.clone()), edited);
+        assert_eq!(realign_if_was_aligned(original, edited.clone()), edited);
     }
 
     #[test]
@@ -189,7 +189,7 @@ mod tests {
         let edited = original.replace("x.y", "x_2.y");
 
         assert_eq!(
-            keep_aligned(original, edited),
+            realign_if_was_aligned(original, edited),
             "a = x_2.y # one\nbb = 1  # two\n"
         );
     }

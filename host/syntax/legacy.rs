@@ -289,7 +289,7 @@ mod tests {
     fn spans(expr: &Expr) -> Vec<Span> {
         let mut node_spans = vec![expr.span];
         expr.kind()
-            .each_child(&mut |child| node_spans.extend(spans(child)));
+            .for_each_child(&mut |child| node_spans.extend(spans(child)));
         node_spans
     }
 

@@ -67,12 +67,12 @@ pub enum MemberForm<'t> {
     Argument(&'t Expr),
     /// A block other than `dynamic`, with its labels.
     Block(&'t [Label]),
-    Dynamic(Repetition<'t>),
+    Dynamic(DynamicLoop<'t>),
 }
 
 /// The loop of a `dynamic` block.
 #[derive(Clone, Copy)]
-pub struct Repetition<'t> {
+pub struct DynamicLoop<'t> {
     /// The name of the iterator variable.
     pub iterator: &'t str,
     /// Whether the name is set by an `iterator` argument instead of defaulting to the label.
@@ -126,7 +126,7 @@ impl<'t> Member<'t> {
     }
 
     /// Returns the loop, if this is a `dynamic` block.
-    pub fn repetition(&self) -> Option<Repetition<'t>> {
+    pub fn repetition(&self) -> Option<DynamicLoop<'t>> {
         match self.form {
             MemberForm::Dynamic(repetition) => Some(repetition),
             _ => None,
@@ -279,7 +279,7 @@ fn dynamic_block_member<'t>(text: &str, block: &'t Block) -> Option<Member<'t>> 
     let label = block.labels.first()?;
     let content = block.body.block("content")?;
     let iterator = block.body.value("iterator").and_then(Expr::as_reference);
-    let repetition = Repetition {
+    let repetition = DynamicLoop {
         iterator: iterator.map_or(&label.text, |(name, _)| name),
         is_named: iterator.is_some(),
         collection: block.body.value("for_each")?,

@@ -27,7 +27,7 @@ pub use outline::outline;
 pub(crate) use expr::For;
 pub(crate) use json::json_strings_at;
 pub(crate) use native::{MAX_EXPR_HEIGHT, is_identifier};
-pub(crate) use outline::body_of;
+pub(crate) use outline::outline_to_body;
 pub(crate) use tokens::{comments, skip_trivia};
 
 /// The byte order mark that some editors put at the start of a file. Span offsets include its
@@ -91,7 +91,7 @@ impl SyntaxError {
     }
 
     /// Creates the error for a text that is too large or too deeply nested for regraft.
-    fn past_limit(message: impl Into<String>, span: Span) -> Self {
+    fn limit_exceeded(message: impl Into<String>, span: Span) -> Self {
         Self {
             message: message.into(),
             span,
@@ -161,6 +161,27 @@ impl Body {
 }
 
 impl Block {
+    /// Returns the name of a block that has one label, such as `app` for `module "app"`. For a
+    /// resource, use [`Self::resource_name`].
+    pub fn name(&self) -> &str {
+        self.label(0)
+    }
+
+    /// Returns the type of a `resource` or `data` block, such as `aws_s3_bucket`.
+    pub fn resource_type(&self) -> &str {
+        self.label(0)
+    }
+
+    /// Returns the name of a `resource` or `data` block, which follows its type.
+    pub fn resource_name(&self) -> &str {
+        self.label(1)
+    }
+
+    /// Returns whether this is a `data` block.
+    pub fn is_data_source(&self) -> bool {
+        self.kind == "data"
+    }
+
     /// Returns the text of the label at `index`, or an empty string if there are fewer labels.
     pub fn label(&self, index: usize) -> &str {
         match self.labels.get(index) {

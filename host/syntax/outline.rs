@@ -20,7 +20,7 @@ pub fn outline(body: &Body, text: &str) -> Expr {
 }
 
 /// Turns an outline back into a body. An entry whose key is a tuple becomes a block.
-pub fn body_of(outline: &Expr) -> Body {
+pub fn outline_to_body(outline: &Expr) -> Body {
     let mut body = Body::default();
     let ExprKind::Object(entries) = outline.kind() else {
         return body;
@@ -32,7 +32,7 @@ pub fn body_of(outline: &Expr) -> Body {
             body.blocks.push(Block {
                 kind: word_text(kind),
                 labels: labels.iter().map(word_to_label).collect(),
-                body: body_of(value),
+                body: outline_to_body(value),
                 span,
                 header: key.span,
             });

@@ -36,7 +36,7 @@ pub enum TokenKind {
 
 /// The construct that directly encloses a token, which determines the meaning of a line break.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Within {
+pub enum Enclosure {
     /// A line break ends an argument or a block.
     Body,
     /// A line break ends an item.
@@ -52,7 +52,7 @@ pub struct Token<'t> {
     pub kind: TokenKind,
     pub text: &'t str,
     pub span: Span,
-    pub within: Within,
+    pub within: Enclosure,
     /// Whether the token is inside a string or a heredoc, at any depth.
     pub in_template: bool,
 }
@@ -154,12 +154,12 @@ impl<'t> Iterator for Tokens<'t> {
 
     fn next(&mut self) -> Option<Token<'t>> {
         let within = match self.innermost {
-            Frame::Body { .. } => Within::Body,
-            Frame::Object => Within::Object,
-            Frame::Brackets | Frame::Sequence => Within::Brackets,
-            Frame::Quoted | Frame::Heredoc { .. } | Frame::BareTemplate => Within::Template,
+            Frame::Body { .. } => Enclosure::Body,
+            Frame::Object => Enclosure::Object,
+            Frame::Brackets | Frame::Sequence => Enclosure::Brackets,
+            Frame::Quoted | Frame::Heredoc { .. } | Frame::BareTemplate => Enclosure::Template,
         };
-        if within != Within::Template {
+        if within != Enclosure::Template {
             self.skip_blanks();
         }
 
@@ -170,7 +170,7 @@ impl<'t> Iterator for Tokens<'t> {
 
         let in_template = self.open_templates > 0;
         let Lexeme { kind, length } = match within {
-            Within::Template => self.scan_template(rest),
+            Enclosure::Template => self.scan_template(rest),
             _ => self.scan_code(rest),
         };
         let span = Span::new(self.offset, self.offset + length);

@@ -8,7 +8,7 @@ use super::tokens::{Form, Token, TokenKind, tokens};
 use super::{Expr, ExprKind, Span, TraversalStep};
 
 /// Returns the span of `expr`. For a bare name, excludes any surrounding parentheses or `"${ }"`.
-pub fn bare_span(expr: &Expr) -> Span {
+pub fn span_without_wrappers(expr: &Expr) -> Span {
     match expr.kind() {
         ExprKind::Name(_, name) => name.0,
         _ => expr.span,
@@ -58,7 +58,7 @@ pub fn step_spans(text: &str, start: usize, steps: &[TraversalStep]) -> Vec<Span
 /// parentheses.
 ///
 /// True for `var.a`, `f(a ? b : c)` and `(a || b)`. False for `a == b`, `!a` and `-1`.
-pub fn is_term(source: &str, expr: &Expr) -> bool {
+pub fn is_safe_operand(source: &str, expr: &Expr) -> bool {
     let has_operator = matches!(
         expr.kind(),
         ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Conditional(..)
@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn an_operator_outside_all_brackets_makes_no_term() {
-        let is_term = |source| is_term(source, &parse_expr(source, 0).unwrap());
+        let is_safe_operand = |source| is_safe_operand(source, &parse_expr(source, 0).unwrap());
         for term in [
             "var.a",
             "f(a ? b : c)",
@@ -130,10 +130,10 @@ mod tests {
             "\"${a ? b : c}\"",
             "(a || b)",
         ] {
-            assert!(is_term(term), "{term}");
+            assert!(is_safe_operand(term), "{term}");
         }
         for compound in ["a == b", "!a", "a ? b : c", "(a) * (2)", "-1"] {
-            assert!(!is_term(compound), "{compound}");
+            assert!(!is_safe_operand(compound), "{compound}");
         }
     }
 }

@@ -12,7 +12,7 @@ type Replace<'f, E> = dyn FnMut(&Expr) -> Result<Expr, E> + 'f;
 
 impl ExprKind {
     /// Calls `visit` with each direct child, in the order in which they are written.
-    pub fn each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+    pub fn for_each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         match self {
             Self::Null | Self::Bool(_) | Self::Number(_) | Self::String(_) | Self::Name(..) => {}
             Self::Template(items)
@@ -49,7 +49,7 @@ impl ExprKind {
             }
             Self::For(for_expr) => {
                 visit(&for_expr.collection);
-                for part in for_expr.inner() {
+                for part in for_expr.body_parts() {
                     visit(part);
                 }
             }
@@ -57,7 +57,7 @@ impl ExprKind {
     }
 
     /// Returns a copy of this node with each child replaced, in the order of
-    /// [`ExprKind::each_child`].
+    /// [`ExprKind::for_each_child`].
     pub fn map(&self, replace: &mut dyn FnMut(&Expr) -> Expr) -> Self {
         let Ok(kind) = self.try_map::<Infallible>(&mut |child| Ok(replace(child)));
         kind

@@ -64,7 +64,7 @@ fn find_directives<'t>(path: &str, text: &'t str) -> BTreeSet<Directive<'t>> {
                 code_lines_above,
             });
         }
-        if !line.is_empty() && !comments.fill_line(start..end) {
+        if !line.is_empty() && !comments.is_comment_only_line(start..end) {
             code_lines_above += 1;
         }
         start = end;

@@ -56,7 +56,7 @@ fn find_shadowed_file(
     if !path::is_opentofu_code(file) {
         return None;
     }
-    let shadowed = path::for_other_engine(file)?;
+    let shadowed = path::swap_engine_extension(file)?;
 
     let is_in_use = model.tree.get(&shadowed).is_some()
         || new_texts.contains_key(&shadowed)

@@ -189,7 +189,7 @@ fn manifest_commands(file: &str, text: &str) -> Option<BTreeSet<Vec<String>>> {
 
     for document in Document::parse_all(file, text).ok()? {
         for mapping in document.mappings() {
-            for entry in mapping.written_entries() {
+            for entry in mapping.source_entries() {
                 let key = scalars_under(entry.key);
                 if key
                     .iter()

@@ -44,7 +44,7 @@ impl Base {
 
     /// Reads the branch `name` at the commit `tip`, and records it as the merge target. Does
     /// nothing if `tip` is the base commit.
-    pub fn merging_into(mut self, repo_root: &Path, name: &str, tip: &str) -> Self {
+    pub fn with_merge_target(mut self, repo_root: &Path, name: &str, tip: &str) -> Self {
         if tip != self.commit {
             let target = TargetBranch::read(repo_root, &self, name, tip)
                 .map_err(|error| format!("`{name}` could not be read: {error:#}"));
@@ -100,8 +100,8 @@ impl Baseline {
         };
         let commit = git::merge_base_during_merge(repo_root, &tip).unwrap_or(with_head);
 
-        let tree = git::tree_at(repo_root, &commit, &workspace.tree)?;
-        let base = Base::new(commit, tree).merging_into(repo_root, reference, &tip);
+        let tree = git::read_tree_sharing_checkout(repo_root, &commit, &workspace.tree)?;
+        let base = Base::new(commit, tree).with_merge_target(repo_root, reference, &tip);
         Ok(Self::from_base(base))
     }
 
@@ -124,7 +124,7 @@ impl Baseline {
             Ok(branch) => branch.merge_base.clone(),
             Err(_) => head,
         };
-        let tree = match git::tree_at(repo_root, &commit, &workspace.tree) {
+        let tree = match git::read_tree_sharing_checkout(repo_root, &commit, &workspace.tree) {
             Ok(tree) => tree,
             Err(error) => return Self::missing(&format!("{error:#}").replace('\n', " ")),
         };
@@ -146,7 +146,7 @@ impl Baseline {
     fn changed_on_branch(repo_root: &Path, base: Base, branch: &DefaultBranch) -> Self {
         let note = format!("Compared with the default branch, `{}`.", branch.name);
         Self {
-            base: Some(base.merging_into(repo_root, &branch.name, &branch.tip)),
+            base: Some(base.with_merge_target(repo_root, &branch.name, &branch.tip)),
             note: Some(note),
         }
     }
@@ -164,7 +164,7 @@ impl Baseline {
         let base = if branch.tip == branch.merge_base {
             None
         } else {
-            Some(base.merging_into(repo_root, &branch.name, &branch.tip))
+            Some(base.with_merge_target(repo_root, &branch.name, &branch.tip))
         };
         Self {
             base,

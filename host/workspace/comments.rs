@@ -44,7 +44,7 @@ impl<'t, 's> Comments<'t, 's> {
     }
 
     /// Returns whether the line in `range` contains a comment and otherwise only whitespace.
-    pub fn fill_line(self, range: Range<usize>) -> bool {
+    pub fn is_comment_only_line(self, range: Range<usize>) -> bool {
         let mut offset = range.start;
         for span in self.overlapping(range.clone()) {
             if !is_blank(&self.text[offset..span.start.max(offset)]) {

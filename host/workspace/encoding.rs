@@ -54,7 +54,7 @@ pub fn decode(bytes: Vec<u8>) -> Decoded {
 
 impl Decoded {
     /// Returns the text without its byte order mark.
-    pub fn without_mark(&self) -> &str {
+    pub fn text_without_bom(&self) -> &str {
         without_bom(&self.text)
     }
 

@@ -98,7 +98,7 @@ impl File {
     }
 
     /// Creates a file that has no content even for the engine, such as a broken symlink.
-    pub fn void(path: &str, cause: &Obstacle) -> Self {
+    pub fn unreadable_by_engine(path: &str, cause: &Obstacle) -> Self {
         Self::with_content(path, Err(NoText::Void(cause.clone())))
     }
 
@@ -111,7 +111,7 @@ impl File {
     }
 
     /// Returns whether the file has no content for the engine either, like a broken link.
-    pub fn is_void(&self) -> bool {
+    pub fn is_unreadable_by_engine(&self) -> bool {
         matches!(self.content(), Err(NoText::Void(_)))
     }
 
@@ -256,7 +256,7 @@ impl File {
 
         match read_unless_too_large(disk_path) {
             Ok(Some(bytes)) => decode_source(bytes),
-            Ok(None) => Err(NoText::Unreadable(too_large())),
+            Ok(None) => Err(NoText::Unreadable(too_large_obstacle())),
             Err(error) => Err(NoText::Unreadable(Obstacle::new(
                 format!("it cannot be read ({error})"),
                 "check its permissions",
@@ -271,7 +271,7 @@ impl File {
 }
 
 /// Returns the obstacle for a file that exceeds [`MAX_FILE_SIZE`].
-pub(super) fn too_large() -> Obstacle {
+pub(super) fn too_large_obstacle() -> Obstacle {
     Obstacle::new(
         format!("it is larger than {} MiB", MAX_FILE_SIZE >> 20),
         "split it",

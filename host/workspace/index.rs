@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::file::{MAX_FILE_SIZE, too_large};
+use super::file::{MAX_FILE_SIZE, too_large_obstacle};
 use super::git::{self, Blob, PendingLink};
 use super::{File, Obstacle, Tree, path, walk};
 
@@ -77,10 +77,10 @@ impl Index {
     }
 
     /// Adds the files that a sparse checkout omits to `tree`, reading their contents from git.
-    pub fn add_left_out(&self, repo_root: &Path, tree: &mut Tree) {
+    pub fn add_sparse_omitted_files(&self, repo_root: &Path, tree: &mut Tree) {
         let mut blobs = Vec::new();
         for entry in self.entries() {
-            if entry.is_left_out(repo_root) {
+            if entry.is_omitted_by_sparse_checkout(repo_root) {
                 blobs.push(entry.blob);
             }
         }
@@ -91,7 +91,11 @@ impl Index {
 
         // Also reload symlinks that are broken on disk, since they may point to an omitted file.
         for IndexEntry { blob, .. } in self.entries() {
-            if blob.is_link && tree.get(blob.path).is_some_and(|file| file.is_void()) {
+            if blob.is_link
+                && tree
+                    .get(blob.path)
+                    .is_some_and(|file| file.is_unreadable_by_engine())
+            {
                 blobs.push(blob);
             }
         }
@@ -123,7 +127,7 @@ impl Index {
         }
         for folder in submodules {
             if !tree.has_files_below(&folder) {
-                tree.add_unlisted(&folder, &ABSENT_SUBMODULE);
+                tree.mark_folder_unread(&folder, &ABSENT_SUBMODULE);
             }
         }
     }
@@ -158,7 +162,7 @@ impl<'a> IndexEntry<'a> {
     }
 
     /// Returns whether this is a file or a symlink that a sparse checkout omits from the disk.
-    fn is_left_out(&self, repo_root: &Path) -> bool {
+    fn is_omitted_by_sparse_checkout(&self, repo_root: &Path) -> bool {
         self.skips_worktree
             && !self.is_submodule
             && repo_root.join(self.blob.path).symlink_metadata().is_err()
@@ -184,7 +188,7 @@ fn apply_size_limits<'a>(
     let mut total_size = 0;
     for blob in blobs {
         if blob.size > MAX_FILE_SIZE {
-            tree.insert(File::unreadable(blob.path, &too_large()));
+            tree.insert(File::unreadable(blob.path, &too_large_obstacle()));
         } else if total_size + blob.size > MAX_SPARSE_BYTES {
             tree.insert(File::unreadable(blob.path, &SPARSE_LIMIT_EXCEEDED));
         } else {
@@ -214,7 +218,7 @@ fn add_blobs(repo_root: &Path, blobs: Vec<Blob>, tree: &mut Tree) {
     }
 
     git::add_links(tree, links);
-    git::add_stray_links(tree, blobs);
+    git::add_unresolved_links(tree, blobs);
 }
 
 /// Returns the submodule folders declared in all `.gitmodules` files of the tree.

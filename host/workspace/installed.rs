@@ -40,7 +40,7 @@ impl Tree {
     /// Copies the installed modules and the files of submodules from `checkout` into this tree.
     ///
     /// This completes a tree that was read from a commit, which contains neither.
-    pub fn with_installed_of(mut self, checkout: &Tree) -> Self {
+    pub fn with_installed_modules_from(mut self, checkout: &Tree) -> Self {
         // In the tree of a commit, the folders that were not read are its submodules.
         let submodules = std::mem::take(&mut self.unlisted);
         let folders: Vec<&str> = submodules
@@ -57,12 +57,12 @@ impl Tree {
         // Mark as unread whatever the checkout could not provide either.
         for unlisted in &checkout.unlisted {
             if is_within_any(&unlisted.path, &folders) {
-                self.add_unlisted(&unlisted.path, &unlisted.cause);
+                self.mark_folder_unread(&unlisted.path, &unlisted.cause);
             }
         }
         for folder in &submodules {
             if !self.has_files_below(&folder.path) {
-                self.add_unlisted(&folder.path, &folder.cause);
+                self.mark_folder_unread(&folder.path, &folder.cause);
             }
         }
         self.unlisted.sort();
@@ -115,7 +115,7 @@ fn add_code_files(repo_root: &Path, folder: &str, tree: &mut Tree) {
             && path::is_code(name)
             && let Some(file) = walk::open_inside(repo_root, &path::child(folder, name))
         {
-            tree.insert_foreign(file);
+            tree.insert_read_only(file);
         }
     }
 }

@@ -29,7 +29,7 @@ pub fn read(file: &Path) -> Result<String> {
         bail!("it is not UTF-8; save the engine's output unchanged");
     }
 
-    Ok(decoded.without_mark().to_owned())
+    Ok(decoded.text_without_bom().to_owned())
 }
 
 /// Describes why `text` could not be parsed.

@@ -43,7 +43,7 @@ impl TargetBranch {
         Ok(Self {
             name: name.to_owned(),
             commit: commit.to_owned(),
-            tree: git::tree_beside(repo_root, commit, &base.commit, &base.tree)?,
+            tree: git::read_tree_sharing_commit(repo_root, commit, &base.commit, &base.tree)?,
             renames: git::list_renames(repo_root, &base.commit, commit)?,
         })
     }

@@ -121,7 +121,7 @@ impl Workspace {
 
     /// Finds the repository that contains `folder` and reads its configuration, without listing any
     /// files.
-    pub fn config_around(folder: &Path) -> Result<ConfigAtTop> {
+    pub fn find_enclosing_config(folder: &Path) -> Result<ConfigAtTop> {
         let top = find_repository(folder).unwrap_or(folder);
         let file = match dunce::canonicalize(top) {
             Ok(real_top) => walk::open_inside(&real_top, CONFIG_FILE),

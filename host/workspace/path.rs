@@ -52,7 +52,7 @@ pub fn is_opentofu_code(path: &str) -> bool {
 /// a.tofu.json  =>  a.tf.json
 /// a.yaml       =>  None
 /// ```
-pub fn for_other_engine(path: &str) -> Option<String> {
+pub fn swap_engine_extension(path: &str) -> Option<String> {
     let native = path.strip_suffix(".json").unwrap_or(path);
     let json_ending = &path[native.len()..];
 
@@ -128,7 +128,7 @@ pub fn join(folder: &str, rest: &str) -> Option<String> {
 }
 
 /// Returns the relative path from the folder `from` to `to`: `../c/d` from `a/b` to `a/c/d`.
-pub fn between(from: &str, to: &str) -> String {
+pub fn relative_between(from: &str, to: &str) -> String {
     let mut way_up = String::new();
     let mut common = from;
     while !is_within(to, common) {
@@ -168,7 +168,7 @@ mod tests {
         assert_eq!(join("a/b", "../..//c/./d").as_deref(), Some("c/d"));
         assert_eq!(join("a", "..").as_deref(), Some("."));
         assert_eq!(join("a", "../../x"), None);
-        assert_eq!(between("a/b", "a/c/d"), "../c/d");
+        assert_eq!(relative_between("a/b", "a/c/d"), "../c/d");
         assert!(!is_within("ab/c", "a"));
     }
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::file::{MAX_FILE_SIZE, too_large};
+use super::file::{MAX_FILE_SIZE, too_large_obstacle};
 use super::git::{self, CommitListing};
 use super::{File, Obstacle, Tree, path};
 
@@ -46,7 +46,7 @@ pub(super) fn add_calling_superproject(repo_root: &Path, tree: &mut Tree) {
         && let Some(name) = repo_root.file_name().and_then(|name| name.to_str())
         && has_source_naming(Path::new(&superproject), name)
     {
-        tree.add_unlisted("..", &SUPERPROJECT_CALLS_THIS);
+        tree.mark_folder_unread("..", &SUPERPROJECT_CALLS_THIS);
     }
 }
 
@@ -74,7 +74,7 @@ fn rewind_checked_out(repo_root: &Path, folder: &str, commit: &str, tree: &mut T
         }
         if blob.size > MAX_FILE_SIZE {
             let path = path::child(folder, blob.path);
-            tree.insert_foreign(File::unreadable(&path, &too_large()));
+            tree.insert_read_only(File::unreadable(&path, &too_large_obstacle()));
         } else {
             blobs_to_read.push(blob);
         }
@@ -83,7 +83,7 @@ fn rewind_checked_out(repo_root: &Path, folder: &str, commit: &str, tree: &mut T
     let contents = git::read_blobs(&repository, &blobs_to_read)?;
     for (blob, content) in blobs_to_read.iter().zip(contents) {
         let path = path::child(folder, blob.path);
-        tree.insert_foreign(match content {
+        tree.insert_read_only(match content {
             Some(bytes) => File::from_bytes(&path, bytes),
             None => File::unreadable(&path, &LACKS_COMMIT),
         });
@@ -96,11 +96,11 @@ fn rewind_checked_out(repo_root: &Path, folder: &str, commit: &str, tree: &mut T
 /// Marks every file in a submodule as unreadable, because its base commit is unavailable.
 fn mark_files_unreadable(folder: &str, tree: &mut Tree) {
     let mut files = Vec::new();
-    for (path, _) in tree.below(folder) {
+    for (path, _) in tree.files_below(folder) {
         files.push(File::unreadable(path, &LACKS_COMMIT));
     }
     for file in files {
-        tree.insert_foreign(file);
+        tree.insert_read_only(file);
     }
 }
 

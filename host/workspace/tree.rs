@@ -75,7 +75,7 @@ impl Tree {
     }
 
     /// Lists the files in and below a folder.
-    pub fn below<'a>(
+    pub fn files_below<'a>(
         &'a self,
         folder: &str,
     ) -> impl Iterator<Item = (&'a str, &'a Arc<File>)> + use<'a> {
@@ -89,11 +89,11 @@ impl Tree {
     }
 
     /// Lists the files in a folder, without those in its subfolders.
-    pub fn directly_in<'a>(
+    pub fn files_directly_in<'a>(
         &'a self,
         folder: &'a str,
     ) -> impl Iterator<Item = (&'a str, &'a Arc<File>)> {
-        self.below(folder)
+        self.files_below(folder)
             .filter(move |(path, _)| path::parent(path) == folder)
     }
 
@@ -140,7 +140,7 @@ impl Tree {
     }
 
     /// Returns the path of the first already loaded file that contains invalid UTF-8.
-    pub fn partly_undecodable(&self) -> Option<&str> {
+    pub fn find_file_with_invalid_utf8(&self) -> Option<&str> {
         for (path, file) in self.iter() {
             if let Some(decoded) = file.decoded_if_loaded()
                 && matches!(decoded.saved_as, SavedAs::PartlyUtf8(_))
@@ -199,7 +199,7 @@ impl Tree {
     }
 
     pub(super) fn has_files_below(&self, folder: &str) -> bool {
-        self.below(folder).next().is_some()
+        self.files_below(folder).next().is_some()
     }
 
     /// Adds a file at its own path.
@@ -208,7 +208,7 @@ impl Tree {
     }
 
     /// Adds a file that no patch may change.
-    pub(super) fn insert_foreign(&mut self, mut file: File) {
+    pub(super) fn insert_read_only(&mut self, mut file: File) {
         file.foreign = true;
         self.insert(file);
     }
@@ -220,11 +220,11 @@ impl Tree {
     }
 
     /// Records that a folder was not read.
-    pub(super) fn add_unlisted(&mut self, folder: &str, cause: &Obstacle) {
+    pub(super) fn mark_folder_unread(&mut self, folder: &str, cause: &Obstacle) {
         self.unlisted.push(UnreadPath::new(folder, cause.clone()));
     }
 
-    pub(super) fn is_unlisted(&self, folder: &str) -> bool {
+    pub(super) fn is_folder_unread(&self, folder: &str) -> bool {
         self.unlisted.iter().any(|unlisted| unlisted.path == folder)
     }
 

@@ -70,7 +70,7 @@ pub(super) fn read_checkout(repo_root: &Path, scope: &[String]) -> Tree {
     }
 
     submodules::add_calling_superproject(repo_root, &mut tree);
-    index.add_left_out(repo_root, &mut tree);
+    index.add_sparse_omitted_files(repo_root, &mut tree);
     index.add_absent_submodules(repo_root, &mut tree);
 
     if let Some(failure) = git_failure {
@@ -82,7 +82,7 @@ pub(super) fn read_checkout(repo_root: &Path, scope: &[String]) -> Tree {
             .map(|name| name.to_string_lossy().into_owned());
         tree.folders_above = Some(names.collect());
     }
-    tree.with_several_states = find_several_states(repo_root, &tree, &code_folders);
+    tree.with_several_states = find_folders_with_several_states(repo_root, &tree, &code_folders);
     add_installed_modules(repo_root, &code_folders, &mut tree);
     tree
 }
@@ -126,7 +126,7 @@ fn build_tree(repo_root: &Path, listing: &Listing) -> Tree {
         let path = entry.path.as_str();
         let mut file = match entry.kind {
             EntryKind::File => regular_file(repo_root, listing, path),
-            EntryKind::Special => File::void(path, &SPECIAL_FILE),
+            EntryKind::Special => File::unreadable_by_engine(path, &SPECIAL_FILE),
             EntryKind::BadName => File::unreadable(path, &BAD_NAME),
             EntryKind::Link => {
                 links.push(entry);
@@ -142,7 +142,7 @@ fn build_tree(repo_root: &Path, listing: &Listing) -> Tree {
         ..Tree::default()
     };
     for unread in &listing.unread_folders {
-        tree.add_unlisted(&unread.path, &unread.cause);
+        tree.mark_folder_unread(&unread.path, &unread.cause);
     }
     for link in links {
         add_link(repo_root, listing, link, &mut tree);
@@ -159,7 +159,7 @@ fn regular_file(repo_root: &Path, listing: &Listing, path: &str) -> File {
 /// Adds a symlink to the tree, following it only if its target is inside the repository.
 fn add_link(repo_root: &Path, listing: &Listing, link: &DiskEntry, tree: &mut Tree) {
     let Ok(target) = dunce::canonicalize(repo_root.join(&link.path)) else {
-        tree.insert(File::void(&link.path, &STRAY_LINK));
+        tree.insert(File::unreadable_by_engine(&link.path, &STRAY_LINK));
         return;
     };
 
@@ -182,15 +182,15 @@ fn add_link(repo_root: &Path, listing: &Listing, link: &DiskEntry, tree: &mut Tr
         _ if target.is_file() => tree.insert(File::unreadable(&link.path, &STRAY_LINK)),
         _ => {
             if target.is_dir() && !link.ignored {
-                tree.add_unlisted(&link.path, &LINK_LEADS_OUTSIDE);
+                tree.mark_folder_unread(&link.path, &LINK_LEADS_OUTSIDE);
             }
-            tree.insert(File::void(&link.path, &STRAY_LINK));
+            tree.insert(File::unreadable_by_engine(&link.path, &STRAY_LINK));
         }
     }
 }
 
 /// Finds the folders with code that have local workspaces, or more than one backend file.
-fn find_several_states(
+fn find_folders_with_several_states(
     repo_root: &Path,
     tree: &Tree,
     code_folders: &BTreeSet<String>,

@@ -333,9 +333,9 @@ fn a_commit_borrows_the_submodules_that_are_checked_out_and_lists_the_rest() {
     repo.git(&["init", "-q", "present"]);
     repo.write("present/main.tf", CALL);
     let checkout = Workspace::open(&[repo.path(".")]).unwrap();
-    let tree = git::tree_of(&checkout.top, "HEAD")
+    let tree = git::read_standalone_tree(&checkout.top, "HEAD")
         .unwrap()
-        .with_installed_of(&checkout.tree);
+        .with_installed_modules_from(&checkout.tree);
     assert_eq!(tree.text("present/main.tf"), Some(CALL));
     assert_eq!(
         Vec::from_iter(tree.unlisted.iter().map(|folder| &folder.path)),

@@ -188,8 +188,8 @@ impl Analysis {
         }
 
         // The folder has no Terraform code, so compare its files.
-        let mut head_files = model.tree.directly_in(path);
-        let mut base_files = base.tree.directly_in(path);
+        let mut head_files = model.tree.files_directly_in(path);
+        let mut base_files = base.tree.files_directly_in(path);
         head_files.any(|(path, file)| !has_same_file(base, path, file))
             || base_files.any(|(path, _)| model.tree.get(path).is_none())
     }

@@ -101,7 +101,7 @@ fn addresses_below(model: &Model, root: &Directory) -> BTreeSet<String> {
             addresses.insert(format!("{prefix}{}", resource.address()));
         }
         for call in directory.module.declared("module") {
-            if model.callee(directory, call.block.label(0)).is_none() {
+            if model.callee(directory, call.block.name()).is_none() {
                 addresses.insert(format!("{prefix}{}", call.address()));
             }
         }
@@ -207,7 +207,7 @@ fn is_for_opentofu(source: &ModuleFile) -> bool {
 
 /// Returns whether `main.tf` has a `main.tofu` beside it, or `main.tf.json` a `main.tofu.json`.
 fn is_shadowed(source: &ModuleFile, directory: &Directory) -> bool {
-    path::for_other_engine(&source.path)
+    path::swap_engine_extension(&source.path)
         .is_some_and(|other| directory.module.file(&other).is_some())
 }
 
@@ -216,7 +216,7 @@ fn report_changed_submodules(base: &Model, directory: &Directory) -> Option<Find
     let folder = directory.path();
 
     for call in directory.module.declared("module") {
-        let Some(CallTarget::Unseen(_)) = directory.calls.get(call.block.label(0)) else {
+        let Some(CallTarget::Unseen(_)) = directory.calls.get(call.block.name()) else {
             continue;
         };
         let Some(source) = call.value("source").and_then(|source| source.as_str()) else {

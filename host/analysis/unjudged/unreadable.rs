@@ -21,7 +21,7 @@ pub(super) fn report_unreadable_manifests(run: &Run, base: &Model, folder: &str)
     let results = run.results(folder);
 
     let mut findings = Vec::new();
-    for (path, file) in run.view.model.tree.directly_in(folder) {
+    for (path, file) in run.view.model.tree.files_directly_in(folder) {
         let Some(old_file) = base.tree.get(path) else {
             continue;
         };

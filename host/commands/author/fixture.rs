@@ -60,7 +60,7 @@ impl Fixture {
     /// Reads and parses a fixture file.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path).context("it cannot be read")?;
-        let text = decode(bytes).without_mark().replace("\r\n", "\n");
+        let text = decode(bytes).text_without_bom().replace("\r\n", "\n");
 
         let mut lines = text.lines();
         let mut input = String::new();

@@ -130,7 +130,8 @@ pub(super) struct RuleFlags {
 impl RuleFlags {
     /// Loads the built-in rules, the rules in `regraft.toml` and the rules given with `--rule`.
     pub fn load(&self) -> Result<Sandbox> {
-        let ConfigAtTop { top, config } = Workspace::config_around(&std::env::current_dir()?)?;
+        let ConfigAtTop { top, config } =
+            Workspace::find_enclosing_config(&std::env::current_dir()?)?;
         let mut sources = config.rule;
         sources.extend(resolve_rule_files(&self.rule)?);
         Sandbox::load(&sources, Some(&top))

@@ -26,7 +26,8 @@ pub(super) fn open_analysis(
     flags: &Config,
 ) -> Result<Analysis> {
     if let Some(head) = &revisions.head {
-        workspace.tree = git::tree_of(checkout.top, head)?.with_installed_of(&workspace.tree);
+        workspace.tree = git::read_standalone_tree(checkout.top, head)?
+            .with_installed_modules_from(&workspace.tree);
     }
     let baseline = read_baseline(checkout, &workspace, revisions)?;
 
@@ -80,15 +81,15 @@ fn read_baseline(
     };
 
     let tree = match &revisions.head {
-        Some(head) => git::tree_beside(checkout.top, commit, head, &workspace.tree)?,
-        None => git::tree_at(checkout.top, commit, &workspace.tree)?,
+        Some(head) => git::read_tree_sharing_commit(checkout.top, commit, head, &workspace.tree)?,
+        None => git::read_tree_sharing_checkout(checkout.top, commit, &workspace.tree)?,
     };
     let mut base = Base::new(commit.to_string(), tree);
     base.is_implied = revisions.base_is_implied;
 
     match &revisions.merge_target {
         Some(MergeTarget::Fetched { name, tip }) => {
-            base = base.merging_into(checkout.top, name, tip);
+            base = base.with_merge_target(checkout.top, name, tip);
         }
         Some(MergeTarget::Unavailable { cause }) => base.target = Some(Err(cause.clone())),
         None => {}

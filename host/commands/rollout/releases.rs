@@ -81,7 +81,7 @@ pub(super) fn find_units_behind<'m>(
 
 /// Determines whether a release contains every block of the current generated files.
 fn inspect_release(repository: &Path, release: &str, generated: &[&ModuleFile]) -> ReleaseStatus {
-    let Some(commit) = git::published_commit(repository, release) else {
+    let Some(commit) = git::resolve_published_commit(repository, release) else {
         return ReleaseStatus::Unknown;
     };
 

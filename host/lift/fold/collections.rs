@@ -25,10 +25,10 @@ impl ConstantFolder<'_> {
         function: &str,
         collection: &Expr,
     ) -> Option<Expr> {
-        // Remove any null guard from the argument, because all three functions fail on null anyway.
-        let unguarded = self.without_guard(collection);
-        if unguarded != *collection {
-            return Some(self.call(function, vec![unguarded]));
+        // Remove any null check from the argument, because all three functions fail on null anyway.
+        let unchecked = self.without_null_check(collection);
+        if unchecked != *collection {
+            return Some(self.call(function, vec![unchecked]));
         }
 
         match function {
@@ -115,7 +115,7 @@ impl ConstantFolder<'_> {
             return None;
         }
         let source = &ElementwiseLoop::recognize(collection)?.for_expr.collection;
-        match source.args_of("range") {
+        match source.as_call_to("range") {
             Some([count]) => Some(self.call("tonumber", vec![count.clone()])),
             _ => Some(self.call("length", vec![source.clone()])),
         }

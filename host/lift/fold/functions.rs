@@ -21,8 +21,7 @@ impl ConstantFolder<'_> {
     /// Folds a call to the function `name`. Returns `None` if the call cannot be simplified.
     pub(super) fn fold_call(&mut self, name: &str, args: &[Expr]) -> Option<Expr> {
         match (name, args) {
-            // Names that start with `%` are internal markers, not Terraform functions.
-            _ if name.starts_with('%') => self.fold_marker(name, args),
+            _ if marker::is_marker_name(name) => self.fold_marker(name, args),
 
             ("tostring" | "tonumber" | "tobool" | "toset" | "tolist" | "tomap", [value]) => {
                 self.fold_conversion(name, value)
@@ -84,7 +83,7 @@ impl ConstantFolder<'_> {
             ("tobool", _) => Some(ExprKind::Bool(value.as_bool()?).into()),
             ("toset", _) => {
                 // Drop the intermediate list conversion: `toset(%list(x))` becomes `toset(x)`.
-                let list_args = value.args_of(marker::LIST)?;
+                let list_args = value.as_call_to(marker::LIST)?;
                 Some(self.call(name, list_args.to_vec()))
             }
             _ => None,

@@ -150,7 +150,7 @@ impl ConstantFolder<'_> {
             "nonsensitive" | "sensitive" | "coalesce" | marker::DEFAULT | marker::FALLBACK => {
                 self.common_type(args)
             }
-            marker::GUARD | marker::ALL_OR_NOTHING => self.common_type(args.last()),
+            marker::IF_NOT_NULL | marker::ALL_OR_NOTHING => self.common_type(args.last()),
             _ => Type::Any,
         }
     }

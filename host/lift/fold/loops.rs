@@ -32,7 +32,9 @@ impl<'e> ElementwiseLoop<'e> {
     /// Matches an elementwise loop. Returns `None` if `expr` is not a loop, or if it filters,
     /// groups or changes keys.
     pub fn recognize(expr: &'e Expr) -> Option<Self> {
-        let conversion_args = expr.args_of(marker::MAP).or(expr.args_of(marker::LIST));
+        let conversion_args = expr
+            .as_call_to(marker::MAP)
+            .or(expr.as_call_to(marker::LIST));
         let converted_expr = conversion_args.and_then(<[Expr]>::first);
         let ExprKind::For(for_expr) = converted_expr.unwrap_or(expr).kind() else {
             return None;
@@ -68,7 +70,7 @@ pub(in crate::lift) struct Reshaping {
 impl ConstantFolder<'_> {
     pub(super) fn fold_for(&mut self, for_expr: &For) -> Expr {
         let mut for_expr = for_expr.clone();
-        for_expr.collection = self.without_guard(&for_expr.collection);
+        for_expr.collection = self.without_null_check(&for_expr.collection);
         if for_expr.condition.as_ref().and_then(Expr::as_bool) == Some(true) {
             for_expr.condition = None;
         }
@@ -180,7 +182,7 @@ impl ConstantFolder<'_> {
 
 /// Returns whether the key, the value or the condition of a loop uses a name.
 pub(in crate::lift) fn body_mentions(for_expr: &For, name: &str) -> bool {
-    for_expr.inner().any(|part| part.mentions(name))
+    for_expr.body_parts().any(|part| part.mentions(name))
 }
 
 /// Binds the symbols of a loop to one element.

@@ -4,10 +4,10 @@
 //! like applying a variable's default. The `marker` module documents each one.
 //!
 //! ```text
-//! %guard({ n = 1 }, { n = "1" })    =>  { n = "1" }
-//! %default(null, "web")             =>  "web"
-//! %optional({ n = 1 }, "tier")      =>  null
-//! %list([for x in var.set : x])     =>  %list(var.set)
+//! %if_not_null({ n = 1 }, { n = "1" })  =>  { n = "1" }
+//! %default(null, "web")                 =>  "web"
+//! %optional({ n = 1 }, "tier")          =>  null
+//! %list([for x in var.set : x])         =>  %list(var.set)
 //! ```
 
 use super::elements::find_value;
@@ -21,7 +21,7 @@ impl ConstantFolder<'_> {
     pub(super) fn fold_marker(&mut self, name: &str, args: &[Expr]) -> Option<Expr> {
         match (name, args) {
             (marker::ALL_OR_NOTHING, [value]) if never_fails(value) => Some(value.clone()),
-            (marker::GUARD, [value, result]) => self.fold_guard(value, result),
+            (marker::IF_NOT_NULL, [value, result]) => self.fold_if_not_null(value, result),
             // Apply the default to an empty string too, because providers treat it as an unset
             // argument.
             (marker::FALLBACK, [value, default]) if value.as_str() == Some("") => {
@@ -38,19 +38,20 @@ impl ConstantFolder<'_> {
         }
     }
 
-    /// Unwraps `%guard(value, result)` to `result`, for callers whose operation fails on null
+    /// Unwraps `%if_not_null(value, result)` to `result`, for callers whose operation fails on null
     /// anyway.
     ///
-    /// Inside `try` the guard is kept, because that failure affects the result.
-    pub(in crate::lift) fn without_guard(&self, expr: &Expr) -> Expr {
-        match expr.args_of(marker::GUARD) {
-            Some([_, result]) if !self.in_try => self.without_guard(result),
+    /// Inside `try` the null check is kept, because that failure affects the result.
+    pub(in crate::lift) fn without_null_check(&self, expr: &Expr) -> Expr {
+        match expr.as_call_to(marker::IF_NOT_NULL) {
+            Some([_, result]) if !self.in_try => self.without_null_check(result),
             _ => expr.clone(),
         }
     }
 
-    /// Folds `%guard(value, result)` if `value` is known to be null, or if the guard is redundant.
-    fn fold_guard(&self, value: &Expr, result: &Expr) -> Option<Expr> {
+    /// Folds `%if_not_null(value, result)` if `value` is known to be null, or if the null check is
+    /// redundant.
+    fn fold_if_not_null(&self, value: &Expr, result: &Expr) -> Option<Expr> {
         if value.is_null() {
             return Some(Expr::null());
         }
@@ -74,7 +75,7 @@ impl ConstantFolder<'_> {
     /// Folds `%optional(object, attribute)` if it is statically known whether the attribute exists.
     fn fold_optional(&mut self, object: &Expr, attribute: &Expr) -> Option<Expr> {
         let name = attribute.as_str()?;
-        let object = self.without_guard(object);
+        let object = self.without_null_check(object);
 
         if let Some(elements) = self.known_elements(&object) {
             return Some(find_value(elements, attribute).unwrap_or_else(Expr::null));
@@ -118,17 +119,20 @@ impl ConstantFolder<'_> {
     }
 }
 
-/// Returns the first argument of a `%guard` or `tostring` call. That argument is null exactly when
-/// `expr` is, so a null check can test it instead.
+/// Returns the first argument of a `%if_not_null` or `tostring` call. That argument is null exactly
+/// when `expr` is, so a null check can test it instead.
 pub(in crate::lift) fn null_source(expr: &Expr) -> Option<&Expr> {
-    let args = expr.args_of(marker::GUARD).or(expr.args_of("tostring"))?;
+    let args = expr
+        .as_call_to(marker::IF_NOT_NULL)
+        .or(expr.as_call_to("tostring"))?;
     args.first()
 }
 
-/// Returns whether `result` evaluates to null whenever `value` does, which makes a guard redundant.
+/// Returns whether `result` evaluates to null whenever `value` does, which makes a null check
+/// redundant.
 fn passes_null_through(result: &Expr, value: &Expr) -> bool {
     for conversion in [marker::LIST, marker::SET, marker::MAP] {
-        if result.args_of(conversion) == Some(std::slice::from_ref(value)) {
+        if result.as_call_to(conversion) == Some(std::slice::from_ref(value)) {
             return true;
         }
     }

@@ -91,7 +91,7 @@ impl<'m> ConstantFolder<'m> {
     }
 
     /// Resets the node budget, so that the same lifted expressions can be evaluated again.
-    pub fn refuel(&mut self) {
+    pub fn reset_budget(&mut self) {
         self.fuel = FUEL;
     }
 
@@ -132,6 +132,11 @@ impl<'m> ConstantFolder<'m> {
             args,
             expand: false,
         })
+    }
+
+    /// Folds an expression again, which unrolls each loop whose elements are statically known.
+    pub fn unroll_loops(&mut self, expr: &Expr) -> Expr {
+        self.substitute(expr, &[])
     }
 
     /// Replaces the symbols in `bindings` with their values, and folds the expression again.

@@ -119,7 +119,7 @@ fn merge_parts(parts: &[Expr]) -> Vec<Expr> {
             pending_parts.extend(inner.iter().rev().cloned());
             continue;
         }
-        if let Some([value]) = part.args_of("tostring") {
+        if let Some([value]) = part.as_call_to("tostring") {
             pending_parts.push(value.clone());
             continue;
         }

@@ -28,8 +28,8 @@ impl ConstantFolder<'_> {
             };
         }
 
-        let base = self.without_guard(&base);
-        match self.take_step(&base, step) {
+        let base = self.without_null_check(&base);
+        match self.fold_step(&base, step) {
             Some(next) => self.traverse(next, rest),
             None => append_steps(base, steps),
         }
@@ -55,7 +55,7 @@ impl ConstantFolder<'_> {
     }
 
     /// Resolves one attribute access or index on `base`. Returns `None` if it cannot be simplified.
-    fn take_step(&mut self, base: &Expr, step: &TraversalStep) -> Option<Expr> {
+    fn fold_step(&mut self, base: &Expr, step: &TraversalStep) -> Option<Expr> {
         if let Some(key) = step.key()
             && let Some(elements) = self.known_elements(base)
             && !self.type_of(base).is_set()
@@ -79,13 +79,13 @@ impl ConstantFolder<'_> {
             return Some(self.fold(ExprKind::Conditional(test.clone(), yes, no)));
         }
 
-        self.take_step_from_loop(ElementwiseLoop::recognize(base)?, step)
+        self.fold_step_into_loop(ElementwiseLoop::recognize(base)?, step)
     }
 
     /// Resolves an index into a loop by evaluating the loop's body for that one key.
     ///
     /// The key is assumed to exist, since the original expression would fail otherwise.
-    fn take_step_from_loop(
+    fn fold_step_into_loop(
         &mut self,
         elementwise: ElementwiseLoop,
         step: &TraversalStep,
@@ -120,7 +120,7 @@ impl ConstantFolder<'_> {
         let is_own_key = if produces_object {
             source_type.is_set()
         } else {
-            matches!(source.args_of("range"), Some([_]))
+            matches!(source.as_call_to("range"), Some([_]))
         };
         if is_own_key {
             return Some(key.clone());

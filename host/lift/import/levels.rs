@@ -43,7 +43,7 @@ pub(super) fn simplify(
     levels: Vec<Level>,
     options: &ImportOptions,
 ) -> ImportLoops {
-    let filter = exclude_instances(&options.except, &levels);
+    let filter = build_exclusion_filter(&options.except, &levels);
     let folder = &mut lifter.folder;
 
     let mut bindings = Vec::new();
@@ -57,7 +57,7 @@ pub(super) fn simplify(
             continue;
         }
 
-        bindings.push(loop_over_source(folder, &mut level));
+        bindings.push(switch_to_source_collection(folder, &mut level));
         declare_symbols(folder, &level);
         looped_levels.push(level);
     }
@@ -86,7 +86,7 @@ pub(super) fn simplify(
 }
 
 /// Joins conditions with `&&`. Returns `None` if there are none.
-pub(super) fn all_of(conditions: impl IntoIterator<Item = Expr>) -> Option<Expr> {
+pub(super) fn join_with_and(conditions: impl IntoIterator<Item = Expr>) -> Option<Expr> {
     join_conditions(BinaryOperator::And, conditions)
 }
 
@@ -94,7 +94,7 @@ pub(super) fn all_of(conditions: impl IntoIterator<Item = Expr>) -> Option<Expr>
 /// elementwise transformation of another one.
 ///
 /// Returns a binding that expresses the old `each.value` in terms of the new one.
-fn loop_over_source(folder: &mut ConstantFolder, level: &mut Level) -> Binding {
+fn switch_to_source_collection(folder: &mut ConstantFolder, level: &mut Level) -> Binding {
     let symbols = LoopSymbols {
         key: Some(&level.key_symbol),
         value: &level.value_symbol,
@@ -123,19 +123,19 @@ fn declare_symbols(folder: &mut ConstantFolder, level: &Level) {
 }
 
 /// Builds a condition that is true for every instance except the given ones.
-fn exclude_instances(instances: &[Address], levels: &[Level]) -> Option<Expr> {
+fn build_exclusion_filter(instances: &[Address], levels: &[Level]) -> Option<Expr> {
     let mut conditions = Vec::new();
     for instance in instances {
-        if let Some(condition) = exclude_instance(instance, levels) {
+        if let Some(condition) = build_exclusion_condition(instance, levels) {
             conditions.push(condition);
         }
     }
-    all_of(conditions)
+    join_with_and(conditions)
 }
 
 /// Builds a condition that is false only for `instance`, such as `app_key != "a" || i != 0`.
 /// Returns `None` if the instance has no key at any level.
-fn exclude_instance(instance: &Address, levels: &[Level]) -> Option<Expr> {
+fn build_exclusion_condition(instance: &Address, levels: &[Level]) -> Option<Expr> {
     let keys: Vec<_> = instance.keys().collect();
 
     let mut differences = Vec::new();

@@ -12,7 +12,7 @@
 //! ```
 //!
 //! This file lifts the id, and the collection of each *level*: a step of the address that has
-//! `count` or `for_each`. `levels` then removes the levels that need no loop, and `shapes` writes
+//! `count` or `for_each`. `levels` then removes the levels that need no loop, and `shapes` builds
 //! the block.
 
 mod levels;
@@ -124,7 +124,7 @@ pub fn lift_import<'m>(
         through,
     } = lifter.lift_resource(path, resource, options.id)?;
     let loops = levels::simplify(&mut lifter, &mut address, &id, levels, options);
-    let arguments = shapes::write_arguments(&mut lifter, &mut address, &loops)?;
+    let arguments = shapes::build_arguments(&mut lifter, &mut address, &loops)?;
 
     Ok(LiftedImport {
         for_each: arguments.for_each,
@@ -152,7 +152,7 @@ impl<'m> Lifter<'m> {
 
         let id = match given_id {
             Some(id) => id,
-            None => self.id_from_tables(resource.block.label(0))?,
+            None => self.look_up_import_id(resource.block.resource_type())?,
         };
         let id = self.lift(id, &block.scope.with_self_block(resource), &Need::whole());
         let through = self.followed.clone();
@@ -166,7 +166,7 @@ impl<'m> Lifter<'m> {
     }
 
     /// Looks up the id expression of a resource type, and records any reason why it needs review.
-    fn id_from_tables(&mut self, resource_type: &str) -> Result<&'m Expr, LiftFailure> {
+    fn look_up_import_id(&mut self, resource_type: &str) -> Result<&'m Expr, LiftFailure> {
         if let Some(identity) = self.identities.get(resource_type)
             && let Some(id) = &identity.id
         {
@@ -209,8 +209,8 @@ fn address_without_keys(path: &CallPath, resource: TopLevelBlock) -> Address {
         modules: path.names().map(CallStep::without_key).collect(),
         resource: Some(ResourceStep {
             data: false,
-            kind: resource.block.label(0).to_owned(),
-            name: resource.block.label(1).to_owned(),
+            kind: resource.block.resource_type().to_owned(),
+            name: resource.block.resource_name().to_owned(),
             key: None,
             kind_span: Default::default(),
         }),

@@ -12,12 +12,15 @@
 //!                           { app = app_key, index = i, id = "${app_key}-${i}" }]])
 //!              id       = each.value.id
 //! ```
+//!
+//! In the last shape, each element of `for_each` is a *row*: an object with the keys and the id of
+//! one instance.
 
 use super::Level;
-use super::levels::{ImportLoops, all_of};
+use super::levels::{ImportLoops, join_with_and};
 use crate::lift::fold::{Binding, ConstantFolder};
 use crate::lift::lifter::Lifter;
-use crate::lift::tidy::{FreeSymbols, symbol_hint};
+use crate::lift::plain_hcl::{FreeSymbols, symbol_base_name};
 use crate::lift::{LiftFailure, marker};
 use crate::model::Address;
 use crate::syntax::{Expr, ExprKind, For, TraversalStep};
@@ -25,6 +28,10 @@ use crate::syntax::{Expr, ExprKind, For, TraversalStep};
 /// The maximum factor by which unrolling may enlarge a `for_each`, if the result is entirely
 /// literal.
 const MAX_LITERAL_GROWTH: u32 = 3;
+
+/// The loop variable in `[for i in [0] : i if CONDITION]`. The `#` makes it a symbol, which cannot
+/// capture a name in the condition. It is printed as `i`, or as `i2` if that name is taken.
+const DUMMY_LOOP_SYMBOL: &str = "i#";
 
 /// The arguments of an `import` block other than `to`, in plain HCL.
 pub(super) struct ImportArguments {
@@ -35,23 +42,26 @@ pub(super) struct ImportArguments {
 }
 
 /// Generates the arguments of the block, and sets the key in `address` for each level that loops.
-pub(super) fn write_arguments(
+pub(super) fn build_arguments(
     lifter: &mut Lifter,
     address: &mut Address,
     loops: &ImportLoops,
 ) -> Result<ImportArguments, LiftFailure> {
     if has_no_instance(&lifter.folder, loops) {
-        return Ok(write_empty(address, loops));
+        return Ok(build_for_no_instance(address, loops));
     }
 
     match &loops.levels[..] {
-        [] => write_single_instance(lifter, loops),
+        [] => build_for_single_instance(lifter, loops),
         // A single loop needs a fully lifted id and collection. Otherwise fall through to rows,
         // where unrolling may eliminate the part that could not be lifted.
-        [level] if !marker::has_refusal(&loops.id) && !marker::has_refusal(&level.collection) => {
-            write_one_loop(lifter, address, level, loops)
+        [level]
+            if !marker::has_unliftable_part(&loops.id)
+                && !marker::has_unliftable_part(&level.collection) =>
+        {
+            build_for_one_loop(lifter, address, level, loops)
         }
-        _ => write_rows(lifter, address, loops),
+        _ => build_with_rows(lifter, address, loops),
     }
 }
 
@@ -64,8 +74,8 @@ fn has_no_instance(folder: &ConstantFolder, loops: &ImportLoops) -> bool {
         || loops.filter.as_ref().and_then(Expr::as_bool) == Some(false)
 }
 
-/// Generates a block with `for_each = []`, which imports nothing.
-fn write_empty(address: &mut Address, loops: &ImportLoops) -> ImportArguments {
+/// Builds `for_each = []`, which imports nothing, and sets each key in `address` to `each.value`.
+fn build_for_no_instance(address: &mut Address, loops: &ImportLoops) -> ImportArguments {
     for level in &loops.levels {
         address.set_key(level.step, each_value());
     }
@@ -77,8 +87,8 @@ fn write_empty(address: &mut Address, loops: &ImportLoops) -> ImportArguments {
     }
 }
 
-/// Writes a block for one instance. A condition becomes `[for i in [0] : i if CONDITION]`.
-fn write_single_instance(
+/// Builds the arguments for one instance. A condition becomes `[for i in [0] : i if CONDITION]`.
+fn build_for_single_instance(
     lifter: &Lifter,
     loops: &ImportLoops,
 ) -> Result<ImportArguments, LiftFailure> {
@@ -87,42 +97,43 @@ fn write_single_instance(
     };
 
     let one_item = ExprKind::Tuple(vec![Expr::number(0)]).into();
-    let single_iteration = For::list("i#", one_item, Expr::name("i#"));
+    let single_iteration = For::list(DUMMY_LOOP_SYMBOL, one_item, Expr::name(DUMMY_LOOP_SYMBOL));
     let for_each = with_condition(single_iteration, Some(condition));
     finalize_arguments(lifter, loops, Some(for_each), Vec::new())
 }
 
-/// Writes a block whose `for_each` has the keys of its only level.
-fn write_one_loop(
+/// Builds a `for_each` that has the keys of the only level, and sets that level's key in `address`.
+fn build_for_one_loop(
     lifter: &Lifter,
     address: &mut Address,
     level: &Level,
     loops: &ImportLoops,
 ) -> Result<ImportArguments, LiftFailure> {
     let mut for_each;
-    let names;
+    let bindings;
     if level.is_counted {
         // Wrap `range` in a `for` expression to produce a tuple, because OpenTofu rejects a list
         // here.
         let index = &level.key_symbol;
         let indexes = For::list(index, level.collection.clone(), Expr::name(index));
         for_each = with_condition(indexes, loops.condition());
-        names = vec![Binding::new(index, each_value())];
+        bindings = vec![Binding::new(index, each_value())];
         address.set_key(level.step, each_value());
     } else {
         for_each = keyed_for_each(&lifter.folder, level, loops);
-        names = Vec::from(level.bind(each_key(), each_value()));
+        bindings = Vec::from(level.bind(each_key(), each_value()));
         address.set_key(level.step, each_key());
     }
 
     // Add `nonsensitive` only to a derived collection. One that the original code passes to
-    // `for_each` unchanged cannot be sensitive.
-    let is_reshaped = level.is_counted || for_each.any(&mut is_marker);
-    if is_reshaped && lifter.properties(&for_each).sensitive {
+    // `for_each` unchanged cannot be sensitive. A marker shows that lifting added an operation,
+    // such as a type conversion or a default.
+    let is_derived = level.is_counted || marker::occurs_in(&for_each);
+    if is_derived && lifter.properties(&for_each).sensitive {
         for_each = loops.make_nonsensitive(for_each);
     }
 
-    finalize_arguments(lifter, loops, Some(for_each), names)
+    finalize_arguments(lifter, loops, Some(for_each), bindings)
 }
 
 /// Builds the import's `for_each` for a level that uses `for_each` rather than `count`.
@@ -146,47 +157,47 @@ fn keyed_for_each(folder: &ConstantFolder, level: &Level, loops: &ImportLoops) -
 
 /// Validates the id and the `for_each`, and converts them to plain HCL.
 ///
-/// `names` maps the loop variables in the id to their replacements, such as `each.key`.
+/// `bindings` maps the loop variables in the id to their replacements, such as `each.key`.
 fn finalize_arguments(
     lifter: &Lifter,
     loops: &ImportLoops,
     for_each: Option<Expr>,
-    names: Vec<Binding>,
+    bindings: Vec<Binding>,
 ) -> Result<ImportArguments, LiftFailure> {
     let id = loops.make_nonsensitive(loops.id.clone());
-    lifter.check_usable(&id)?;
+    lifter.check_usable_in_import(&id)?;
     if let Some(for_each) = &for_each {
-        lifter.check_usable(for_each)?;
+        lifter.check_usable_in_import(for_each)?;
     }
 
     let symbols = FreeSymbols {
-        names,
+        bindings,
         nullable: loops.nullable,
     };
-    let id = lifter.tidy(&id, &symbols);
+    let id = lifter.to_plain_hcl(&id, &symbols);
 
     Ok(ImportArguments {
-        for_each: for_each.map(|for_each| lifter.tidy(&for_each, &FreeSymbols::default())),
+        for_each: for_each.map(|for_each| lifter.to_plain_hcl(&for_each, &FreeSymbols::default())),
         shown_id: id.clone(),
         id,
     })
 }
 
-/// Writes a block whose `for_each` has one *row* for each instance: an object with its keys and
-/// its id.
-fn write_rows(
+/// Builds a `for_each` that has one row for each instance, and makes the keys in `address` read
+/// from that row.
+fn build_with_rows(
     lifter: &mut Lifter,
     address: &mut Address,
     loops: &ImportLoops,
 ) -> Result<ImportArguments, LiftFailure> {
-    let shown_id = lifter.tidy(&loops.id, &readable_symbols(loops));
+    let shown_id = lifter.to_plain_hcl(&loops.id, &readable_symbols(loops));
 
     let row = build_row(address, loops);
     let rows = wrap_in_loops(row, loops);
     let rows = unroll_if_better(&mut lifter.folder, rows);
-    lifter.check_usable(&rows)?;
+    lifter.check_usable_in_import(&rows)?;
 
-    let for_each = lifter.tidy(&rows, &FreeSymbols::default());
+    let for_each = lifter.to_plain_hcl(&rows, &FreeSymbols::default());
     Ok(ImportArguments {
         for_each: Some(loops.make_nonsensitive(for_each)),
         id: row_field("id"),
@@ -251,7 +262,7 @@ fn wrap_in_loops(row: Expr, loops: &ImportLoops) -> Expr {
                 ..For::list(&level.value_symbol, collection, rows)
             }
         };
-        rows = with_condition(for_expr, all_of(conditions));
+        rows = with_condition(for_expr, join_with_and(conditions));
     }
 
     if level_count > 1 {
@@ -263,14 +274,14 @@ fn wrap_in_loops(row: Expr, loops: &ImportLoops) -> Expr {
 /// Unrolls loops over literal keys if the result is small enough to be more readable, or if
 /// unrolling may eliminate a part that could not be lifted.
 fn unroll_if_better(folder: &mut ConstantFolder, rows: Expr) -> Expr {
-    let unrolled = folder.substitute(&rows, &[]);
+    let unrolled = folder.unroll_loops(&rows);
 
     let max_size = if unrolled.is_literal() {
         rows.size() * MAX_LITERAL_GROWTH
     } else {
         rows.size()
     };
-    if marker::has_refusal(&rows) || unrolled.size() <= max_size {
+    if marker::has_unliftable_part(&rows) || unrolled.size() <= max_size {
         unrolled
     } else {
         rows
@@ -279,15 +290,15 @@ fn unroll_if_better(folder: &mut ConstantFolder, rows: Expr) -> Expr {
 
 /// Maps each level's symbols to readable names, such as `key` for `key#3`, for use in messages.
 fn readable_symbols(loops: &ImportLoops) -> FreeSymbols {
-    let mut names = Vec::new();
+    let mut bindings = Vec::new();
     for level in &loops.levels {
-        let key = Expr::name(symbol_hint(&level.key_symbol));
-        let value = Expr::name(symbol_hint(&level.value_symbol));
-        names.extend(level.bind(key, value));
+        let key = Expr::name(symbol_base_name(&level.key_symbol));
+        let value = Expr::name(symbol_base_name(&level.value_symbol));
+        bindings.extend(level.bind(key, value));
     }
 
     FreeSymbols {
-        names,
+        bindings,
         nullable: loops.nullable,
     }
 }
@@ -295,7 +306,7 @@ fn readable_symbols(loops: &ImportLoops) -> FreeSymbols {
 impl ImportLoops {
     /// Joins the on/off switch and the instance filter with `&&`.
     fn condition(&self) -> Option<Expr> {
-        all_of(self.switch.iter().chain(&self.filter).cloned())
+        join_with_and(self.switch.iter().chain(&self.filter).cloned())
     }
 
     /// Wraps an expression in `nonsensitive` if the block may read a sensitive value.
@@ -303,7 +314,7 @@ impl ImportLoops {
     /// OpenTofu rejects a sensitive id, and both Terraform and OpenTofu reject a sensitive
     /// `for_each`.
     fn make_nonsensitive(&self, expr: Expr) -> Expr {
-        if !self.sensitive || expr.is_literal() || expr.args_of("nonsensitive").is_some() {
+        if !self.sensitive || expr.is_literal() || expr.as_call_to("nonsensitive").is_some() {
             return expr;
         }
         Expr::call("nonsensitive", vec![expr])
@@ -314,10 +325,6 @@ impl ImportLoops {
 fn with_condition(mut for_expr: For, condition: Option<Expr>) -> Expr {
     for_expr.condition = condition;
     ExprKind::from(for_expr).into()
-}
-
-fn is_marker(expr: &Expr) -> bool {
-    matches!(expr.kind(), ExprKind::Call { name, .. } if name.starts_with('%'))
 }
 
 fn each_key() -> Expr {

@@ -293,7 +293,7 @@ fn is_copy_of(copy: &InstalledModule, url: &ModuleUrl) -> bool {
 }
 
 fn count_steps_up(from: &str, to: &str) -> usize {
-    path::between(from, to).matches("../").count()
+    path::relative_between(from, to).matches("../").count()
 }
 
 /// Records the possible calls in files that do not parse. Returns the other directories that those

@@ -276,7 +276,7 @@ fn find_demonstrated_modules<'m>(model: &'m Model, directory: &Directory) -> Vec
 /// envs/test        false
 /// ```
 fn is_example_of(model: &Model, caller: &Directory, module: &Directory) -> bool {
-    let relative_path = path::between(module.path(), caller.path());
+    let relative_path = path::relative_between(module.path(), caller.path());
     if describe_declared_root(model, caller).is_some() || !is_in_example_folder(&relative_path) {
         return false;
     }

@@ -148,14 +148,14 @@ impl<'m> Evaluator<'m> {
     /// Evaluates a literal, a template, an equality test, or a call to `format` or `join`. Returns
     /// `None` for anything else.
     fn build_texts(self, directory: &'m Directory, expr: &'m Expr) -> Option<Texts> {
-        if let Some([pattern, values @ ..]) = expr.args_of("format") {
+        if let Some([pattern, values @ ..]) = expr.as_call_to("format") {
             let pattern = self.known_text(directory, pattern)?;
             let rows = self.combinations(directory, values)?;
             let formatted = rows.iter().map(|row| evaluate_format(&pattern, row));
             return formatted.collect();
         }
 
-        if let Some([separator, list]) = expr.args_of("join") {
+        if let Some([separator, list]) = expr.as_call_to("join") {
             let separator = self.known_text(directory, separator)?;
             let rows = self.combinations(directory, list.items()?)?;
             return Some(rows.iter().map(|row| row.join(&separator)).collect());

@@ -61,7 +61,7 @@ impl UnfollowedCalls {
         let Ok(text) = file.text() else {
             // Skip a void file, such as a broken symlink: Terraform cannot read any content from it
             // either.
-            if !file.is_void() {
+            if !file.is_unreadable_by_engine() {
                 self.add(place, why, Callees::AnyChild);
             }
             return Vec::new();

@@ -34,7 +34,7 @@ impl Model {
     pub fn lost_components<'m>(&'m self, base: &Model, folder: &'m str) -> Vec<LostComponent<'m>> {
         let Some((first_file, _)) = self
             .tree
-            .directly_in(folder)
+            .files_directly_in(folder)
             .find(|(path, _)| is_stack_file(path))
         else {
             return Vec::new();
@@ -103,7 +103,7 @@ fn is_stack_file(path: &str) -> bool {
 
 /// Returns the body of each stack file in `folder` that parses.
 fn stack_bodies<'t>(tree: &'t Tree, folder: &'t str) -> impl Iterator<Item = &'t Body> {
-    tree.directly_in(folder)
+    tree.files_directly_in(folder)
         .filter(|(path, _)| is_stack_file(path))
         .filter_map(|(_, file)| file.body())
 }

@@ -29,7 +29,7 @@ impl Module {
 
         let first_path = &self.sources[first.file].path;
         // A second declaration is allowed only in the counterpart file: `main.tofu` for `main.tf`.
-        let other_engine_path = path::for_other_engine(first_path);
+        let other_engine_path = path::swap_engine_extension(first_path);
         if let Some(second) = later_declarations.first() {
             let second_path = &self.sources[second.file].path;
             if Some(second_path) != other_engine_path.as_ref() {

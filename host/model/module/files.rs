@@ -99,7 +99,7 @@ impl<'m> TopLevelBlock<'m> {
     /// of a block that has no type, such as `module` or `variable`.
     pub fn name(&self) -> &'m str {
         match self.block.kind.as_str() {
-            "resource" | "data" | "ephemeral" | "action" => self.block.label(1),
+            "resource" | "data" | "ephemeral" | "action" => self.block.resource_name(),
             _ => self.block.label(0),
         }
     }

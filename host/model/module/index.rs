@@ -83,7 +83,7 @@ impl Index {
             }
             ("check", _) => {
                 for (member, block) in body.blocks.iter().enumerate() {
-                    if block.kind == "data" {
+                    if block.is_data_source() {
                         let address = TopLevelBlock { block, ..item }.address();
                         self.declare(address, Position { member, ..position });
                     }

@@ -42,7 +42,7 @@ impl Module {
         let local_name = match block.kind.as_str() {
             "provider" => block.label(0),
             "resource" | "data" | "ephemeral" => {
-                chosen_provider(block).unwrap_or_else(|| implied_provider(block.label(0)))
+                chosen_provider(block).unwrap_or_else(|| implied_provider(block.resource_type()))
             }
             _ => return None,
         };

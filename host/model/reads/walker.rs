@@ -9,7 +9,7 @@ use super::flow::{Flow, Layer};
 use super::pass_through::{self, LIST_ONLY_FUNCTIONS};
 use super::{Handover, IndirectRead, Read, ReadContext, ReadStep, ReadStepKind, Search};
 use crate::model::{Directory, ModuleFile, split_reference};
-use crate::syntax::traversal::{bare_span, step_spans};
+use crate::syntax::traversal::{span_without_wrappers, step_spans};
 use crate::syntax::{
     Attribute, Block, Body, Expr, ExprKind, For, Span, TraversalStep, parse_expr, print,
 };
@@ -234,7 +234,7 @@ impl<'s, 'm> Walker<'s, 'm> {
                 self.visit_call(traversal, name, args, *expand)
             }
             other => {
-                other.each_child(&mut |child| {
+                other.for_each_child(&mut |child| {
                     self.visit(child, ReadContext::Value);
                 });
                 Vec::new()
@@ -449,7 +449,7 @@ impl<'s, 'm> Walker<'s, 'm> {
         };
         let mut steps = vec![ReadStep {
             kind: ReadStepKind::Name(name.clone()),
-            span: bare_span(operand),
+            span: span_without_wrappers(operand),
             source: name.clone(),
         }];
         steps.extend(self.read_steps(&traversal));

@@ -59,7 +59,7 @@ pub(super) fn is_partial(backend: &Block) -> bool {
 
 /// Returns whether the root has a file that looks like input for `-backend-config`.
 pub(super) fn has_backend_file(model: &Model, root: &Directory) -> bool {
-    for (path, file) in model.tree.below(root.path()) {
+    for (path, file) in model.tree.files_below(root.path()) {
         if has_backend_file_ending(path)
             && belongs_to(model, path, root)
             && sets_state_location(file, root)

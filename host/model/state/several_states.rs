@@ -116,7 +116,7 @@ impl Model {
     /// Returns the `.tfstate` files in a directory that may contain resource instances.
     pub fn local_states<'m>(&'m self, directory: &'m Directory) -> impl Iterator<Item = &'m File> {
         self.tree
-            .directly_in(directory.path())
+            .files_directly_in(directory.path())
             .filter(|(path, file)| path.ends_with(".tfstate") && may_contain_instances(file))
             .map(|(_, file)| file.as_ref())
     }

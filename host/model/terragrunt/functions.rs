@@ -134,10 +134,10 @@ fn call_path_function(reader: Reader, function: &str, args: &[String]) -> Option
         ("get_repo_root", []) => absolute_path("."),
         ("get_terragrunt_dir" | "get_original_terragrunt_dir", []) => absolute_path(unit),
         ("get_parent_terragrunt_dir", _) => absolute_path(included_folder(reader)),
-        ("get_path_to_repo_root", []) => path::between(unit, "."),
+        ("get_path_to_repo_root", []) => path::relative_between(unit, "."),
         ("get_path_from_repo_root", []) => unit.to_owned(),
-        ("path_relative_to_include", _) => path::between(included_folder(reader), unit),
-        ("path_relative_from_include", _) => path::between(unit, included_folder(reader)),
+        ("path_relative_to_include", _) => path::relative_between(included_folder(reader), unit),
+        ("path_relative_from_include", _) => path::relative_between(unit, included_folder(reader)),
         // Neither the name of the checkout nor the folder above it is known.
         ("dirname" | "basename", [path]) if path == REPOSITORY_PATH => return None,
         ("dirname", [path]) => path::parent(path).to_owned(),
@@ -174,7 +174,7 @@ fn find_in_parent_folders(reader: Reader, name: &str) -> Option<String> {
         let Some(path) = path::join(folder, name) else {
             continue;
         };
-        if tree.get(&path).is_some() || tree.below(&path).next().is_some() {
+        if tree.get(&path).is_some() || tree.files_below(&path).next().is_some() {
             return Some(path);
         }
     }

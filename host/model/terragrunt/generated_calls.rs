@@ -158,7 +158,7 @@ fn record_calls_in_file(
         };
 
         let callees = callees_of_expression(model, folder, source);
-        let is_in_graph = graph_has_call(model, unit, call.label(0), source, &callees);
+        let is_in_graph = graph_has_call(model, unit, call.name(), source, &callees);
         if !is_in_graph || !generated.has_exact_calls() {
             unfollowed.add(&unit.file, &INEXACT_CALL, callees);
         }

@@ -107,6 +107,6 @@ fn remove_shared_parents(tree: &Tree, units: &mut Vec<Unit>) {
 fn deploys_code(tree: &Tree, unit: &Unit) -> bool {
     !unit.sources.is_empty()
         || tree
-            .directly_in(&unit.folder)
+            .files_directly_in(&unit.folder)
             .any(|(path, _)| Role::from_path(path).is_some_and(Role::is_code))
 }

@@ -401,7 +401,7 @@ impl<'t> Resolved<'t> {
 
     /// Opens the file that this expression reads, if it is a call of `read_terragrunt_config`.
     fn open_config(self) -> Option<Reader<'t>> {
-        let path = self.expr.args_of("read_terragrunt_config")?.first()?;
+        let path = self.expr.as_call_to("read_terragrunt_config")?.first()?;
         self.reader.open(path)
     }
 }

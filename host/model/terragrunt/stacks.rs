@@ -190,7 +190,7 @@ impl<'t> StackExpansion<'t, '_> {
             &evaluate_argument(reader, block, "source"),
         );
         if let UnitSource::Local(folder) = &source
-            && self.tree.below(folder).next().is_some()
+            && self.tree.files_below(folder).next().is_some()
         {
             return source;
         }

@@ -117,7 +117,9 @@ fn only_engine_that_reads(tree: &Tree, source: &ModuleFile) -> Option<Engine> {
         return Some(Engine::OpenTofu);
     }
 
-    let is_shadowed = tree.get(&path::for_other_engine(&source.path)?).is_some();
+    let is_shadowed = tree
+        .get(&path::swap_engine_extension(&source.path)?)
+        .is_some();
     is_shadowed.then_some(Engine::Terraform)
 }
 

@@ -76,7 +76,7 @@ impl PinSearch<'_> {
         // for other code.
         let mut runner_pins = Vec::new();
         for pin in self.model.pins().for_folder(folder) {
-            if pin.firm || self.constraints.allow(pin) {
+            if pin.is_binding || self.constraints.allow(pin) {
                 runner_pins.push(pin);
             }
         }
@@ -176,7 +176,7 @@ fn linked_bound(pin: &Pin) -> EngineBound {
         engine: pin.engine,
         range: pin.range,
         pin: true,
-        certain: pin.firm,
+        certain: pin.is_binding,
         place: Some(pin.place.clone()),
         unread: pin.unread.clone(),
     }

@@ -71,7 +71,7 @@ impl Model {
         let mut roots = self.entry_points(directory);
 
         let pins = self.pins();
-        if pins.any_names_a_folder() {
+        if pins.has_folder_specific_pin() {
             for caller in self.with_callers(directory) {
                 if caller.kind == DirectoryKind::Child && !pins.for_folder(caller.path()).is_empty()
                 {

@@ -41,7 +41,7 @@ pub fn remove_scaffolding(
         }
     }
 
-    for (path, file) in model.tree.directly_in(directory) {
+    for (path, file) in model.tree.files_directly_in(directory) {
         if Role::from_path(path).is_none() && !path::is_yaml(path) {
             continue;
         }

@@ -229,7 +229,7 @@ fn matches_repetition(collection: &Expr, repetitions: &[&Expr]) -> bool {
         [only] => {
             let range_arguments = Some(std::slice::from_ref(only));
             only == collection
-                || collection.any(&mut |part| part.args_of("range") == range_arguments)
+                || collection.any(&mut |part| part.as_call_to("range") == range_arguments)
         }
         // Nested repetitions cannot be compared with a single collection.
         _ => false,

@@ -176,7 +176,7 @@ fn derive_from_code(
     };
     import.to = with_type_of(&import.to, &target.to);
 
-    let file = path::between(root.path(), &target.resource.source.path);
+    let file = path::relative_between(root.path(), &target.resource.source.path);
     let mut id_source = format!("the arguments in {file}");
     if !import.through.is_empty() {
         id_source += &format!(", through {}", import.through.join(", "));

@@ -10,7 +10,7 @@ use crate::model::{Directory, EngineBound, Model, Place};
 use crate::patch::edit_set::RaisedPin;
 use crate::patch::editable::prepare_edit;
 use crate::patch::{EditSet, Refusal};
-use crate::pins::raised_pin;
+use crate::pins::raise_pin_text;
 use crate::report::RefusalKind;
 use crate::rules::wit::results::EngineRaise;
 use crate::syntax::Span;
@@ -42,7 +42,7 @@ pub(in crate::patch) fn raise_engine(
     let is_constraint = !bound.pin || bound.range.single_version().is_some();
     let obstacle = if is_followed_by_digest(file_text, place.span) {
         Some("also pins the image's digest")
-    } else if raised_pin(text, version, is_constraint).is_none() {
+    } else if raise_pin_text(text, version, is_constraint).is_none() {
         Some("does not hold a plain version")
     } else {
         None

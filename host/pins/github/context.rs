@@ -49,7 +49,7 @@ impl<'d> JobContext<'d> {
 
         // An input's default is not binding, because whoever starts the workflow can override it.
         let mut pin = Pin::from_yaml(version, Some(engine), notation);
-        pin.firm = !is_input_default || pin.allows_any_release();
+        pin.is_binding = !is_input_default || pin.allows_any_release();
         pin
     }
 

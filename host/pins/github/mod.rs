@@ -100,7 +100,7 @@ impl<'d> JobReader<'_, 'd> {
         }
 
         if let Some(script) = step.text_at("run") {
-            self.installed.note_script();
+            self.installed.record_script_step();
             self.read_script(step, script);
         }
     }
@@ -151,7 +151,7 @@ impl<'d> JobReader<'_, 'd> {
 
         let text = match file.text() {
             Ok(text) => text,
-            Err(_) if file.is_void() => return None,
+            Err(_) if file.is_unreadable_by_engine() => return None,
             Err(cause) => return Some(Pin::in_unread_file(Some(engine), &path, cause)),
         };
 
@@ -177,7 +177,7 @@ impl<'d> JobReader<'_, 'd> {
 
             for command in &commands {
                 if let Some(scope) = self.scope_in_repository(command) {
-                    self.found.push(pin.clone().governing(scope));
+                    self.found.push(pin.clone().with_scope(scope));
                 }
             }
         }
@@ -199,7 +199,8 @@ impl<'d> JobReader<'_, 'd> {
                 engine.is_used = true;
                 self.understood.insert(engine.pin.place.clone());
                 if let Some(scope) = &scope {
-                    self.found.push(engine.pin.clone().governing(scope.clone()));
+                    self.found
+                        .push(engine.pin.clone().with_scope(scope.clone()));
                 }
             }
         }
@@ -233,7 +234,7 @@ impl<'d> JobReader<'_, 'd> {
         if !path::is_within(folder, checkout) {
             return None;
         }
-        Some(path::between(checkout, folder))
+        Some(path::relative_between(checkout, folder))
     }
 }
 

@@ -216,7 +216,7 @@ impl<'a> Flow<'a> {
                     self.define_input(key.as_str().unwrap_or_default(), file, value);
                 }
             } else {
-                expr.kind().each_child(&mut |child| pending.push(child));
+                expr.kind().for_each_child(&mut |child| pending.push(child));
             }
         }
     }

@@ -15,7 +15,7 @@ use std::ops::Range;
 use super::ScannedFile;
 use super::literals::SecretLiterals;
 use super::names::{contains_private_key, is_secret_name, mentions_a_secret};
-use crate::syntax::yaml::{Cursor, Document, WrittenEntry};
+use crate::syntax::yaml::{Cursor, Document, SourceEntry};
 
 /// The fields in which a Kubernetes Secret has its values.
 pub(super) const SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
@@ -76,7 +76,7 @@ fn secret_values(mapping: Cursor<'_>) -> Vec<Cursor<'_>> {
     let patches_a_secret = patched_field.is_some_and(is_secret_field_path);
 
     let mut secrets = Vec::new();
-    for WrittenEntry { key, value } in mapping.written_entries() {
+    for SourceEntry { key, value } in mapping.source_entries() {
         let key = key.text().unwrap_or_default();
 
         if is_secret_object && SECRET_FIELDS.contains(&key) {
@@ -96,7 +96,7 @@ fn secret_values(mapping: Cursor<'_>) -> Vec<Cursor<'_>> {
 /// Lists the literals that the `map` and `match` transforms of a Crossplane patch can produce.
 fn transform_results(transforms: Cursor<'_>) -> Vec<Cursor<'_>> {
     let mut results = Vec::new();
-    for WrittenEntry { key, value } in entries_at_any_depth(transforms) {
+    for SourceEntry { key, value } in entries_at_any_depth(transforms) {
         match key.text() {
             Some("map") => results.extend(values_at_any_depth(value)),
             Some("result" | "fallbackValue") => results.push(value),
@@ -111,8 +111,8 @@ fn values_at_any_depth(node: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
     entries_at_any_depth(node).map(|entry| entry.value)
 }
 
-fn entries_at_any_depth(node: Cursor<'_>) -> impl Iterator<Item = WrittenEntry<'_>> {
+fn entries_at_any_depth(node: Cursor<'_>) -> impl Iterator<Item = SourceEntry<'_>> {
     node.descendants()
         .into_iter()
-        .flat_map(Cursor::written_entries)
+        .flat_map(Cursor::source_entries)
 }

@@ -122,7 +122,7 @@ impl<'a> Tracer<'a> {
             ExprKind::For(comprehension) => self.trace_for(comprehension, keys),
             ExprKind::Unary(..) | ExprKind::Binary(..) => {
                 let operation = expr.kind();
-                operation.each_child(&mut |operand| self.trace_whole(operand));
+                operation.for_each_child(&mut |operand| self.trace_whole(operand));
             }
         }
     }

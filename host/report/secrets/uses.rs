@@ -125,7 +125,7 @@ impl<'a> Tracer<'a> {
         self.trace_paired_items(&items);
 
         for block in &body.blocks {
-            if block.kind == "data" {
+            if block.is_data_source() {
                 // A `check` block can contain data sources, which have their own sensitive
                 // arguments.
                 self.scan_top_level_block(block, arguments);
@@ -171,7 +171,7 @@ impl<'a> Tracer<'a> {
 
     /// Looks for secrets in an expression, and in each expression within it.
     fn scan_expression(&mut self, expr: &'a Expr) {
-        if let Some([value]) = expr.args_of("sensitive") {
+        if let Some([value]) = expr.as_call_to("sensitive") {
             self.trace_whole(value);
         } else if let ExprKind::Object(entries) = expr.kind() {
             self.scan_object(expr, entries);
@@ -185,7 +185,7 @@ impl<'a> Tracer<'a> {
         }
 
         expr.kind()
-            .each_child(&mut |child| self.scan_expression(child));
+            .for_each_child(&mut |child| self.scan_expression(child));
     }
 
     fn scan_object(&mut self, object: &'a Expr, entries: &'a [(Expr, Expr)]) {
@@ -219,7 +219,7 @@ impl<'a> Tracer<'a> {
 
         if is_secret_manifest {
             expr.kind()
-                .each_child(&mut |part| self.trace_interpolation(part));
+                .for_each_child(&mut |part| self.trace_interpolation(part));
         }
     }
 

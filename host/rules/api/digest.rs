@@ -65,7 +65,7 @@ fn hash_expr(expr: &Expr, hasher: &mut DefaultHasher) {
     }
 
     expr.kind()
-        .each_child(&mut |child| hash_expr(child, hasher));
+        .for_each_child(&mut |child| hash_expr(child, hasher));
     hasher.write_u8(0);
 }
 

@@ -25,7 +25,9 @@ pub(super) fn reveal_base64(model: &Model, root: &str, expr: &Expr) -> Expr {
 
 /// Returns the text of the file, if this calls `file` or `templatefile` on a known path.
 fn text_read_by<'m>(model: &'m Model, root: &str, call: &Expr) -> Option<&'m str> {
-    let arguments = call.args_of("file").or(call.args_of("templatefile"))?;
+    let arguments = call
+        .as_call_to("file")
+        .or(call.as_call_to("templatefile"))?;
     let path = path_from_root(arguments.first()?)?;
     model.tree.text(&model.tree.resolve(root, &path)?)
 }

@@ -7,7 +7,7 @@
 
 use crate::rules::wit::hcl::{Binding, ScopedExpression};
 use crate::rules::wit::syntax::{ExpressionKind, ExpressionNode};
-use crate::syntax::traversal::{bare_span, is_term, step_spans};
+use crate::syntax::traversal::{is_safe_operand, span_without_wrappers, step_spans};
 use crate::syntax::{Expr, ExprKind, For, Span, TraversalStep};
 
 /// Flattens an expression whose source text is not available. The spans of traversal steps are
@@ -30,7 +30,7 @@ pub(super) fn flatten_with_scopes(source: &str, expr: &Expr) -> ScopedExpression
         nodes: flattener.nodes,
         bindings: flattener.bindings,
         free_names: flattener.free_names,
-        is_term: is_term(source, expr),
+        is_term: is_safe_operand(source, expr),
     }
 }
 
@@ -51,14 +51,14 @@ impl<'e> Flattener<'e> {
             ExprKind::Traversal(operand, steps) => self.add_traversal(expr, operand, steps, parent),
             ExprKind::For(each) => self.add_for(expr, each, parent),
             ExprKind::Name(name, _) if self.source.is_some() => {
-                let node = self.push(node_kind(expr), bare_span(expr), parent);
+                let node = self.push(node_kind(expr), span_without_wrappers(expr), parent);
                 if !self.bound.contains(&name.as_str()) {
                     self.free_names.push(node);
                 }
             }
             other => {
                 let node = self.push(node_kind(expr), expr.span, parent);
-                other.each_child(&mut |child| self.add(child, Some(node)));
+                other.for_each_child(&mut |child| self.add(child, Some(node)));
             }
         }
     }
@@ -74,7 +74,7 @@ impl<'e> Flattener<'e> {
 
         let outer = self.bound.len();
         self.bound.extend(each.names().map(String::as_str));
-        for inner in each.inner() {
+        for inner in each.body_parts() {
             self.add(inner, Some(node));
         }
         self.bound.truncate(outer);

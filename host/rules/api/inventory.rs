@@ -62,9 +62,9 @@ pub(super) fn own_address(item: TopLevelBlock) -> Address {
     Address {
         modules: Vec::new(),
         resource: Some(ResourceStep {
-            data: block.kind == "data",
-            kind: block.label(0).to_owned(),
-            name: block.label(1).to_owned(),
+            data: block.is_data_source(),
+            kind: block.resource_type().to_owned(),
+            name: block.resource_name().to_owned(),
             key: None,
             kind_span: Span::default(),
         }),

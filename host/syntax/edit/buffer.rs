@@ -102,7 +102,7 @@ impl Buffer {
     /// }
     /// ```
     pub fn remove_item(&mut self, span: Span, comments: Comments) {
-        let span = self.with_comma(span);
+        let span = self.span_with_comma(span);
         let inner_comments = comments_in(self.slice(span));
         if comments == Comments::Drop || inner_comments.is_empty() {
             self.delete_span(span);
@@ -201,7 +201,7 @@ impl Buffer {
     /// comma on the same line.
     ///
     /// In `[a, b]`, the span of `a` becomes `a,` and the span of `b` becomes `, b`.
-    pub fn with_comma(&self, span: Span) -> Span {
+    pub fn span_with_comma(&self, span: Span) -> Span {
         let next = crate::syntax::traversal::next_token(&self.text, span.end);
         if self.slice(next) == "," {
             return Span::new(span.start, next.end);

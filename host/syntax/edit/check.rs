@@ -209,13 +209,13 @@ impl<'t> LeafCollector<'t> {
     /// Records the variables that the `for` expressions in `expr` bind.
     fn find_bindings(&mut self, expr: &'t Expr) {
         if let ExprKind::For(for_expr) = expr.kind() {
-            for part in for_expr.inner() {
+            for part in for_expr.body_parts() {
                 let names = for_expr.names().map(|name| (name.as_str(), part.span));
                 self.bindings.extend(names);
             }
         }
         expr.kind()
-            .each_child(&mut |child| self.find_bindings(child));
+            .for_each_child(&mut |child| self.find_bindings(child));
     }
 
     /// Adds a leaf for `expr`, normalizing iterator references such as `disk.value` to `disk`.

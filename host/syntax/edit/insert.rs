@@ -41,7 +41,7 @@ impl Buffer {
     ///                      }
     /// ```
     fn add_to_block(&mut self, body: &MemberBody, after: Option<&Member>, argument: &str) {
-        let gap = blank_line_for(body);
+        let gap = separator_for(body);
         if !self.is_multiline(body.span) {
             let existing_text = self.slice(body.span).trim().to_owned();
             let lines = match after {
@@ -69,7 +69,7 @@ impl Buffer {
         if !self.is_multiline(body.span) {
             let lines = match self.slice(body.span).trim() {
                 "" => block.to_owned(),
-                existing_text => format!("{existing_text}\n{}{block}", blank_line_for(body)),
+                existing_text => format!("{existing_text}\n{}{block}", separator_for(body)),
             };
             self.expand_to_multiline(body.span, &lines);
             return;
@@ -77,7 +77,7 @@ impl Buffer {
 
         let lines = format!(
             "{}{}",
-            blank_line_for(body),
+            separator_for(body),
             self.indent_for_body(body.span, block)
         );
         self.splice(
@@ -122,7 +122,7 @@ impl Buffer {
             return;
         }
 
-        let end = self.with_comma(last.span).end;
+        let end = self.span_with_comma(last.span).end;
         let comma = if end > last.span.end { "," } else { "" };
         self.insert_below(
             end,
@@ -211,6 +211,6 @@ fn is_leading_argument(member: &Member) -> bool {
 }
 
 /// Returns a blank line to separate new text from a body's members, or `""` if it has none.
-fn blank_line_for(body: &MemberBody) -> &'static str {
+fn separator_for(body: &MemberBody) -> &'static str {
     if body.members.is_empty() { "" } else { "\n" }
 }

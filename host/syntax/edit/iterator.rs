@@ -5,7 +5,7 @@
 //! separate variables. So `disk.value` becomes `disk`, and `disk.key` becomes `disk_key`.
 
 use super::{EditError, EditResult, parse_value};
-use crate::syntax::members::{MemberBody, Repetition};
+use crate::syntax::members::{DynamicLoop, MemberBody};
 use crate::syntax::traversal::step_spans;
 use crate::syntax::{Expr, ExprKind, TraversalStep};
 
@@ -21,7 +21,11 @@ use crate::syntax::{Expr, ExprKind, TraversalStep};
 ///
 /// Fails if `item` uses the iterator other than through `.key` or `.value`, or if the name of the
 /// key variable is needed but already in use.
-pub(super) fn for_clause(text: &str, repetition: Repetition, item: &str) -> EditResult<String> {
+pub(super) fn print_for_clause(
+    text: &str,
+    repetition: DynamicLoop,
+    item: &str,
+) -> EditResult<String> {
     let name = repetition.iterator;
     let key_name = key_name(name);
     let misfit = || {
@@ -65,7 +69,8 @@ pub(super) fn for_clause(text: &str, repetition: Repetition, item: &str) -> Edit
 
 /// Rewrites `name.value` to `name` and `name.key` to `name_key` in a syntax tree.
 ///
-/// [`for_clause`] does the same to source text, and the editor's check compares the two results.
+/// [`print_for_clause`] does the same to source text, and the editor's check compares the two
+/// results.
 pub(super) fn rewrite_iterator_references(expr: &Expr, name: &str) -> Expr {
     // A `for` that rebinds the name shadows the iterator everywhere but in its collection.
     if let ExprKind::For(for_expr) = expr.kind()
@@ -117,7 +122,7 @@ fn find_uses<'e>(expr: &'e Expr, name: &str, uses: &mut Vec<&'e Expr>) {
 
     let Some((first, steps)) = expr.as_reference() else {
         expr.kind()
-            .each_child(&mut |child| find_uses(child, name, uses));
+            .for_each_child(&mut |child| find_uses(child, name, uses));
         return;
     };
     if first == name {

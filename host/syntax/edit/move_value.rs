@@ -42,7 +42,7 @@ impl Editor<'_> {
             .zip(&to)
             .take_while(|(source, target)| source == target)
             .count();
-        let depth = common_prefix_length.min(max_depth.ok_or_else(path::empty_path)?);
+        let depth = common_prefix_length.min(max_depth.ok_or_else(path::empty_path_error)?);
 
         for scope in path::follow(top, &from[..depth])? {
             if let Some(value) = find_value(self.buffer.text(), &scope, &from[depth..])? {
@@ -59,9 +59,11 @@ impl Editor<'_> {
     fn remove_argument(&mut self, argument: Span) -> String {
         self.expected.remove(argument);
 
-        let with_comma = self.buffer.with_comma(argument);
-        let extent = with_trailing_comment(self.buffer.text(), with_comma);
-        let comment = self.buffer.slice(Span::new(with_comma.end, extent.end));
+        let span_with_comma = self.buffer.span_with_comma(argument);
+        let extent = with_trailing_comment(self.buffer.text(), span_with_comma);
+        let comment = self
+            .buffer
+            .slice(Span::new(span_with_comma.end, extent.end));
         if comments_in(comment).is_empty() {
             self.buffer.remove_item(argument, Comments::Drop);
             return String::new();
@@ -87,7 +89,7 @@ impl Editor<'_> {
         let mut site = Site {
             body: top
                 .starting_at(scope.body.span.start)
-                .ok_or_else(scope_not_found)?,
+                .ok_or_else(scope_not_found_error)?,
             names: scope.names.clone(),
             iterators: scope.iterators.clone(),
         };
@@ -122,7 +124,7 @@ impl Editor<'_> {
 /// repeatedly.
 fn find_value(text: &str, site: &Site, path: &[Segment]) -> EditResult<Option<MovedValue>> {
     let ambiguous_value = || EditError::misfit(format!("`{}` is not one value.", join_path(path)));
-    let (first, rest) = path.split_first().ok_or_else(path::empty_path)?;
+    let (first, rest) = path.split_first().ok_or_else(path::empty_path_error)?;
     let members = site.members(*first);
 
     if rest.is_empty() {
@@ -145,7 +147,7 @@ fn find_value(text: &str, site: &Site, path: &[Segment]) -> EditResult<Option<Mo
     match (found_value, &members[..], &inner_sites[..]) {
         (None, ..) => Ok(None),
         (Some(value), [parent], [inner_site]) if parent.is_block() || inner_site.body.is_single => {
-            lift_out_of_block(text, parent, value).map(Some)
+            rewrite_for_outer_scope(text, parent, value).map(Some)
         }
         _ => Err(ambiguous_value()),
     }
@@ -155,7 +157,11 @@ fn find_value(text: &str, site: &Site, path: &[Segment]) -> EditResult<Option<Mo
 ///
 /// Only a `dynamic` block requires a change: `a.value` becomes `one([for a in x : a])`, which
 /// evaluates to null if the collection `x` is empty.
-fn lift_out_of_block(text: &str, parent: &Member, value: MovedValue) -> EditResult<MovedValue> {
+fn rewrite_for_outer_scope(
+    text: &str,
+    parent: &Member,
+    value: MovedValue,
+) -> EditResult<MovedValue> {
     let Some(repetition) = parent.repetition() else {
         return Ok(value);
     };
@@ -164,7 +170,7 @@ fn lift_out_of_block(text: &str, parent: &Member, value: MovedValue) -> EditResu
         return Err(EditError::misfit(cause));
     }
 
-    let clause = iterator::for_clause(text, repetition, &value.source)?;
+    let clause = iterator::print_for_clause(text, repetition, &value.source)?;
     let source = format!("one([{clause}])");
     Ok(MovedValue { source, ..value })
 }
@@ -174,7 +180,7 @@ fn join_path(path: &[Segment]) -> String {
     names.join(".")
 }
 
-fn scope_not_found() -> EditError {
+fn scope_not_found_error() -> EditError {
     let cause = "The block that holds the value cannot be found again.";
     EditError::new(EditErrorKind::Unverified, cause)
 }

@@ -17,7 +17,7 @@ impl Editor<'_> {
 
     /// Sets `value` at `path` relative to `site`, recursing into every matching body.
     fn set_below(&mut self, site: &Site, path: &[Segment], value: &str) -> EditResult {
-        let (first, rest) = path.split_first().ok_or_else(path::empty_path)?;
+        let (first, rest) = path.split_first().ok_or_else(path::empty_path_error)?;
         let members = site.body.named(first.name);
         if members.is_empty() {
             return self.add_nested(site, path, value, "");
@@ -70,7 +70,7 @@ impl Editor<'_> {
         value: &str,
         comment: &str,
     ) -> EditResult {
-        let (last, parent_path) = path.split_last().ok_or_else(path::empty_path)?;
+        let (last, parent_path) = path.split_last().ok_or_else(path::empty_path_error)?;
         let equals = if site.body.is_object { " =" } else { "" };
         let mut source = format!("{} = {value}{comment}", super::checked_name(last.name)?);
 
@@ -116,7 +116,7 @@ impl Editor<'_> {
         comment: &str,
     ) -> EditResult {
         if path.is_empty() {
-            return Err(path::empty_path());
+            return Err(path::empty_path_error());
         }
         if !comment.starts_with('#') || comment.contains(['\r', '\n']) {
             let cause = "The comment is not one line that starts with `#`.";

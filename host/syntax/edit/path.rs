@@ -48,7 +48,7 @@ pub(super) fn parents<'b, 't, 'p>(
     path: &'p [PathStep],
 ) -> EditResult<(Vec<Site<'b, 't>>, Segment<'p>)> {
     let mut parent_path = segments(path)?;
-    let last = parent_path.pop().ok_or_else(empty_path)?;
+    let last = parent_path.pop().ok_or_else(empty_path_error)?;
     Ok((follow(top, &parent_path)?, last))
 }
 
@@ -70,7 +70,7 @@ pub(super) fn follow<'b, 't>(
     Ok(sites)
 }
 
-pub(super) fn empty_path() -> EditError {
+pub(super) fn empty_path_error() -> EditError {
     EditError::new(EditErrorKind::Syntax, "The path is empty.")
 }
 

@@ -27,7 +27,7 @@ impl Editor<'_> {
             if let NewShape::Blocks { item, position } = shape {
                 if let Some(list) = old_members.iter().find(|member| !member.is_block()) {
                     let position = position.as_deref();
-                    self.make_blocks(
+                    self.convert_to_blocks(
                         site,
                         list,
                         &BlockNames {
@@ -50,8 +50,8 @@ impl Editor<'_> {
                 self.expected.rename(&site.names, member, name);
             }
             match shape {
-                NewShape::Object => self.make_object(&members, name)?,
-                _ => self.make_list(&members, name)?,
+                NewShape::Object => self.convert_to_object(&members, name)?,
+                _ => self.convert_to_list(&members, name)?,
             }
         }
         Ok(())
@@ -70,7 +70,7 @@ impl Editor<'_> {
     ///   content { b = a.value }
     /// }
     /// ```
-    fn make_object(&mut self, blocks: &[&Member], name: &str) -> EditResult {
+    fn convert_to_object(&mut self, blocks: &[&Member], name: &str) -> EditResult {
         let text = self.buffer.text();
         let are_all_dynamic = blocks.iter().all(|block| block.repetition().is_some());
         match blocks {
@@ -100,7 +100,7 @@ impl Editor<'_> {
     }
 
     /// Replaces `members` with a single argument whose value is a list of objects.
-    fn make_list(&mut self, members: &[&Member], name: &str) -> EditResult {
+    fn convert_to_list(&mut self, members: &[&Member], name: &str) -> EditResult {
         let new_text = format!("{name} = {}", print_as_list(self.buffer.text(), members)?);
         self.replace_members(members, &new_text);
         Ok(())
@@ -117,7 +117,7 @@ impl Editor<'_> {
     }
 
     /// Removes the argument `list`, and appends equivalent blocks to the enclosing block.
-    fn make_blocks(&mut self, site: &Site, list: &Member, names: &BlockNames) -> EditResult {
+    fn convert_to_blocks(&mut self, site: &Site, list: &Member, names: &BlockNames) -> EditResult {
         ensure_not_object(site)?;
         let blocks = names.print_blocks(self.buffer.text(), list);
         self.buffer.remove_item(list.span, Comments::Keep);
@@ -262,7 +262,7 @@ fn print_element(text: &str, block: &Member) -> EditResult<String> {
     ensure_no_nested_blocks(body)?;
     let object = format!("{{{}}}", &text[body.span.range()]);
     match block.repetition() {
-        Some(repetition) => iterator::for_clause(text, repetition, &object),
+        Some(repetition) => iterator::print_for_clause(text, repetition, &object),
         None => Ok(object),
     }
 }

@@ -16,7 +16,7 @@ use super::native::{check_height, parse_template};
 use super::{Attribute, Block, Body, Expr, ExprKind, Label, Span, SyntaxError};
 use super::{parse_expr, without_bom};
 use nesting::{MAX_DEPTH, fails_on_depth};
-use raw::{Member, array_items, object_members, span_in};
+use raw::{RawMember, array_items, object_members, span_in};
 
 /// Arguments whose strings are bare expressions, and not templates.
 const EXPRESSION_ARGUMENTS: &[&str] = &[
@@ -51,7 +51,7 @@ pub fn parse_json(text: &str) -> Result<Body, SyntaxError> {
         let span = Span::empty_at(line_start(text, error.line()));
         if fails_on_depth(json) {
             let message = format!("it has more than {MAX_DEPTH} nested levels");
-            return Err(SyntaxError::past_limit(message, span));
+            return Err(SyntaxError::limit_exceeded(message, span));
         }
         return Err(SyntaxError::new(error.to_string(), span));
     }
@@ -108,9 +108,9 @@ fn line_start(text: &str, line: usize) -> usize {
 }
 
 /// Reads the members of an object as the body of a block of this `kind`, whose span is `span`.
-fn read_body(text: &str, kind: &str, members: Vec<Member>, span: Span) -> Body {
+fn read_body(text: &str, kind: &str, members: Vec<RawMember>, span: Span) -> Body {
     let mut body = Body::default();
-    for Member { key, json } in members {
+    for RawMember { key, json } in members {
         if key.text == COMMENT_KEY {
             continue;
         }

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use crate::syntax::{Label, Span};
 
 /// One key of an object, and the text of its value.
-pub(super) struct Member<'t> {
+pub(super) struct RawMember<'t> {
     /// The decoded key, with a span that includes the quotes.
     pub key: Label,
     pub json: &'t str,
@@ -20,7 +20,7 @@ pub(super) struct Member<'t> {
 /// Returns the members of `json`, which is a slice of `text`, or `None` if it is not an object.
 ///
 /// Every occurrence of a repeated key is returned, because each one declares a block.
-pub(super) fn object_members<'t>(text: &'t str, json: &'t str) -> Option<Vec<Member<'t>>> {
+pub(super) fn object_members<'t>(text: &'t str, json: &'t str) -> Option<Vec<RawMember<'t>>> {
     serde_json::Deserializer::from_str(json)
         .deserialize_map(MemberVisitor { text })
         .ok()
@@ -43,7 +43,7 @@ struct MemberVisitor<'t> {
 }
 
 impl<'t> Visitor<'t> for MemberVisitor<'t> {
-    type Value = Vec<Member<'t>>;
+    type Value = Vec<RawMember<'t>>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("an object")
@@ -56,7 +56,7 @@ impl<'t> Visitor<'t> for MemberVisitor<'t> {
                 text: serde_json::from_str(key.get()).map_err(A::Error::custom)?,
                 span: span_in(self.text, key.get()),
             };
-            members.push(Member {
+            members.push(RawMember {
                 key,
                 json: value.get(),
             });

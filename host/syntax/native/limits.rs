@@ -4,7 +4,7 @@
 //! of a rule. [`check_size`] runs on the tokens before parsing, and [`check_height`] runs on the
 //! resulting syntax tree.
 
-use crate::syntax::tokens::{Form, TokenKind, Within, tokens};
+use crate::syntax::tokens::{Enclosure, Form, TokenKind, tokens};
 use crate::syntax::{Body, Span, SyntaxError};
 
 /// The maximum nesting depth of an expression, counting each step of a traversal as a level.
@@ -45,7 +45,7 @@ pub(super) fn check_size(text: &str) -> Result<(), SyntaxError> {
             punctuation += 1;
         }
 
-        let ends_key = token.within == Within::Object && matches!(token.text, "=" | ":");
+        let ends_key = token.within == Enclosure::Object && matches!(token.text, "=" | ":");
         match token.kind {
             TokenKind::Open => key_counts.push(0),
             TokenKind::Close => {
@@ -63,12 +63,12 @@ pub(super) fn check_size(text: &str) -> Result<(), SyntaxError> {
         if key_cost > MAX_KEY_COST {
             let message =
                 format!("its objects have too many keys, of which one may hold {MAX_KEYS}");
-            return Err(SyntaxError::past_limit(message, span));
+            return Err(SyntaxError::limit_exceeded(message, span));
         }
         if punctuation > MAX_PUNCTUATION {
             let message =
                 format!("it has more than {MAX_PUNCTUATION} operators, commas and brackets");
-            return Err(SyntaxError::past_limit(message, span));
+            return Err(SyntaxError::limit_exceeded(message, span));
         }
     }
     Ok(())
@@ -79,7 +79,7 @@ pub fn check_height(body: &Body) -> Result<(), SyntaxError> {
     for attribute in &body.attributes {
         if attribute.value.height() > MAX_EXPR_HEIGHT {
             let message = format!("an expression has more than {MAX_EXPR_HEIGHT} levels");
-            return Err(SyntaxError::past_limit(message, attribute.span));
+            return Err(SyntaxError::limit_exceeded(message, attribute.span));
         }
     }
     for block in &body.blocks {

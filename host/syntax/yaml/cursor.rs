@@ -32,7 +32,7 @@ pub struct MappingEntry<'d> {
 }
 
 /// A mapping entry as it appears in the source. The key may be a collection, `<<` or a duplicate.
-pub struct WrittenEntry<'d> {
+pub struct SourceEntry<'d> {
     pub key: Cursor<'d>,
     pub value: Cursor<'d>,
 }
@@ -122,14 +122,14 @@ impl<'d> Cursor<'d> {
 
     /// Returns a mapping's entries as they appear in the source, or an empty list for any other
     /// node.
-    pub fn written_entries(self) -> Vec<WrittenEntry<'d>> {
+    pub fn source_entries(self) -> Vec<SourceEntry<'d>> {
         if *self.kind() != NodeKind::Mapping {
             return Vec::new();
         }
 
         let mut entries = Vec::new();
         for pair in self.children().chunks_exact(2) {
-            entries.push(WrittenEntry {
+            entries.push(SourceEntry {
                 key: pair[0],
                 value: pair[1],
             });

@@ -108,7 +108,8 @@ fn print_path(path: &[YamlStep]) -> String {
 /// Prints `expected` in the style of the original JSON. Returns `None` if verification fails.
 fn edit_json(original: &Layout, expected: &Value) -> Option<String> {
     let edited_text = json::rewrite(original, expected);
-    let is_accepted = json::is_json(&edited_text) && is_correct(&edited_text, original, expected);
+    let is_accepted =
+        json::is_json(&edited_text) && matches_expected(&edited_text, original, expected);
     is_accepted.then_some(edited_text)
 }
 
@@ -124,7 +125,7 @@ fn edit_yaml(original: &Layout, edits: &[YamlEdit], expected: &Value) -> Option<
     ] {
         if let Some(text) = expand_aliases(original, edits, expansion)
             && let Some(edited_text) = apply_edits(text, edits)
-            && is_correct(&edited_text, original, expected)
+            && matches_expected(&edited_text, original, expected)
         {
             return Some(edited_text);
         }
@@ -133,7 +134,7 @@ fn edit_yaml(original: &Layout, edits: &[YamlEdit], expected: &Value) -> Option<
 }
 
 /// Returns whether `edited` reads as the `expected` data, and has every comment of the `original`.
-fn is_correct(edited_text: &str, original: &Layout, expected: &Value) -> bool {
+fn matches_expected(edited_text: &str, original: &Layout, expected: &Value) -> bool {
     // Reject a byte order mark that the edit moved to the start, where parsers would drop it.
     if edited_text.starts_with(BYTE_ORDER_MARK) {
         return false;

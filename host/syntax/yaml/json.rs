@@ -73,7 +73,7 @@ impl Padding {
     }
 
     /// Returns the line break and indentation before each entry, or `""` if they share a line.
-    fn entry_margin(&self) -> &str {
+    fn entry_prefix(&self) -> &str {
         if self.opening.contains('\n') {
             &self.opening
         } else {
@@ -110,11 +110,11 @@ impl Printer<'_> {
             Value::Scalar { text, bare: true } if is_json(text) => text.clone(),
             Value::Scalar { text, .. } => double_quote(text),
             Value::Sequence { items, .. } => {
-                let items = self.print_items(items, old_node, padding.entry_margin());
+                let items = self.print_items(items, old_node, padding.entry_prefix());
                 format!("[{}]", self.join(&items, &padding))
             }
             Value::Mapping(fields) => {
-                let fields = self.print_fields(fields, old_node, padding.entry_margin());
+                let fields = self.print_fields(fields, old_node, padding.entry_prefix());
                 format!("{{{}}}", self.join(&fields, &padding))
             }
         }
@@ -178,7 +178,7 @@ impl Printer<'_> {
         }
 
         // Within a line, a space follows each comma if one follows each colon.
-        let separator = match padding.entry_margin() {
+        let separator = match padding.entry_prefix() {
             "" if self.colon.ends_with(' ') => ", ".to_owned(),
             margin => format!(",{margin}"),
         };

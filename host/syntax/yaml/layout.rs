@@ -23,7 +23,7 @@ pub(super) struct Layout<'t> {
 }
 
 /// The result of following a path as far as it exists in the document.
-pub(super) struct Reached {
+pub(super) struct WalkResult {
     /// The last node on the path that exists.
     pub node: usize,
     /// The number of steps that lead to it.
@@ -55,7 +55,7 @@ impl<'t> Layout<'t> {
     }
 
     /// Follows `path` from the top of the document, for as long as its steps exist.
-    pub fn walk(&self, path: &[YamlStep]) -> Reached {
+    pub fn walk(&self, path: &[YamlStep]) -> WalkResult {
         let mut node = ROOT;
         for (depth, step) in path.iter().enumerate() {
             node = self.tree.resolve(node);
@@ -67,12 +67,12 @@ impl<'t> Layout<'t> {
                 _ => None,
             };
             let Some(child) = child else {
-                return Reached { node, depth };
+                return WalkResult { node, depth };
             };
             node = child;
         }
 
-        Reached {
+        WalkResult {
             node,
             depth: path.len(),
         }

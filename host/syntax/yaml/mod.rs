@@ -18,7 +18,7 @@ mod tests;
 mod tree;
 mod value;
 
-pub use cursor::{Cursor, Document, MappingEntry, WrittenEntry};
+pub use cursor::{Cursor, Document, MappingEntry, SourceEntry};
 pub use edit::{YamlChange, YamlEdit, YamlStep, edit};
 pub use json::is_json;
 pub use parse::parse;

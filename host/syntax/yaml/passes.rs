@@ -8,7 +8,7 @@
 
 use std::collections::HashSet;
 
-use super::layout::{Layout, Reached};
+use super::layout::{Layout, WalkResult};
 use super::splice::{Side, Splice, Splicer, apply_splices};
 use super::value::Value;
 use super::{NodeKind, YamlChange, YamlEdit, YamlStep};
@@ -55,7 +55,7 @@ impl<'e> Pass<'e> {
     /// Returns `None` if the edit cannot be made at all.
     fn add(&mut self, mut pending: PendingEdit<'e>, splicer: &Splicer) -> Option<()> {
         let edit = pending.edit;
-        if self.is_inside_claim(&edit.path) {
+        if self.is_at_or_below_claimed_path(&edit.path) {
             self.postpone(pending);
             return Some(());
         }
@@ -99,7 +99,7 @@ impl<'e> Pass<'e> {
     }
 
     /// Returns whether `path` or one of its prefixes is claimed.
-    fn is_inside_claim(&self, path: &[YamlStep]) -> bool {
+    fn is_at_or_below_claimed_path(&self, path: &[YamlStep]) -> bool {
         (0..=path.len()).any(|depth| self.claimed_paths.contains(&path[..depth]))
     }
 }
@@ -142,7 +142,7 @@ impl<'e> PendingEdit<'e> {
     fn plan(&self, splicer: &Splicer) -> Option<EditPlan> {
         let layout = splicer.layout;
         let YamlEdit { path, change } = self.edit;
-        let Reached { node, depth } = layout.walk(path);
+        let WalkResult { node, depth } = layout.walk(path);
 
         match change {
             // The path does not exist, so there is nothing to remove or move.
@@ -214,7 +214,7 @@ impl<'e> PendingEdit<'e> {
 
 /// Plans to put `value` at `path`, along with the collections that are missing on the way.
 fn plan_set(splicer: &Splicer, path: &[YamlStep], value: Value) -> EditPlan {
-    let Reached { node, depth } = walk_to_own_entry(splicer.layout, path);
+    let WalkResult { node, depth } = walk_to_own_entry(splicer.layout, path);
     let value = value.nest_under(&path[depth..]);
 
     if depth == path.len() || splicer.layout.tree.children[node].is_empty() {
@@ -227,7 +227,7 @@ fn plan_set(splicer: &Splicer, path: &[YamlStep], value: Value) -> EditPlan {
 /// Follows `path`, treating the last key as missing if it is only inherited through `<<`.
 ///
 /// An inherited key is overridden with a new entry, leaving the merged mapping unchanged.
-fn walk_to_own_entry(layout: &Layout, path: &[YamlStep]) -> Reached {
+fn walk_to_own_entry(layout: &Layout, path: &[YamlStep]) -> WalkResult {
     let reached = layout.walk(path);
     if path.is_empty() || reached.depth < path.len() {
         return reached;
@@ -238,7 +238,7 @@ fn walk_to_own_entry(layout: &Layout, path: &[YamlStep]) -> Reached {
     if layout.tree.nodes[reached.node].parent == Some(parent) {
         return reached;
     }
-    Reached {
+    WalkResult {
         node: parent,
         depth: parent_depth,
     }
@@ -247,7 +247,7 @@ fn walk_to_own_entry(layout: &Layout, path: &[YamlStep]) -> Reached {
 /// Plans to add `item` to the sequence at `path`, or to create the sequence if there is none.
 fn plan_add(splicer: &Splicer, path: &[YamlStep], item: Value, side: Side) -> EditPlan {
     let layout = splicer.layout;
-    let Reached { node, depth } = layout.walk(path);
+    let WalkResult { node, depth } = layout.walk(path);
     let node = layout.tree.resolve(node);
     let items = Value::block_sequence(vec![item]);
 

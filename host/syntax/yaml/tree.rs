@@ -51,7 +51,7 @@ impl Tree {
     pub fn entries(&self, mapping: usize) -> Vec<IndexedEntry<'_>> {
         let mut seen_keys = HashSet::new();
         let mut entries = Vec::new();
-        for entry in self.written_entries(mapping).rev() {
+        for entry in self.source_entries(mapping).rev() {
             if entry.key != MERGE_KEY && seen_keys.insert(entry.key) {
                 entries.push(entry);
             }
@@ -69,7 +69,7 @@ impl Tree {
     }
 
     /// Returns the entries that are written in a mapping itself, including `<<` and repeated keys.
-    fn written_entries(&self, mapping: usize) -> impl DoubleEndedIterator<Item = IndexedEntry<'_>> {
+    fn source_entries(&self, mapping: usize) -> impl DoubleEndedIterator<Item = IndexedEntry<'_>> {
         self.children[mapping]
             .chunks_exact(2)
             .filter_map(|pair| self.read_entry(pair[0], pair[1]))
@@ -86,7 +86,7 @@ impl Tree {
     /// Returns the mappings that `<<: *a` or `<<: [*a, *b]` bring into `mapping`, in order.
     fn merged_mappings(&self, mapping: usize) -> Vec<usize> {
         let mut mappings = Vec::new();
-        for entry in self.written_entries(mapping) {
+        for entry in self.source_entries(mapping) {
             if entry.key != MERGE_KEY {
                 continue;
             }
@@ -107,7 +107,7 @@ impl Tree {
     /// Looks up one key as [`Self::entries`] would, but builds that list only if `<<` is used.
     pub fn find_value(&self, mapping: usize, key: &str) -> Option<usize> {
         let mut has_merge_key = false;
-        for entry in self.written_entries(mapping).rev() {
+        for entry in self.source_entries(mapping).rev() {
             if entry.key == MERGE_KEY {
                 has_merge_key = true;
             } else if entry.key == key {

@@ -127,7 +127,7 @@ pub fn read_git_file(file: &Path) -> Option<String> {
     let decoded = decode(std::fs::read(file).ok()?);
     match decoded.saved_as {
         SavedAs::Utf16 => None,
-        _ => Some(decoded.without_mark().to_owned()),
+        _ => Some(decoded.text_without_bom().to_owned()),
     }
 }
 

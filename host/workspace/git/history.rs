@@ -29,7 +29,7 @@ pub fn resolve_commit(repo_root: &Path, name: &str) -> Result<String> {
 ///
 /// Tries a tag, then a branch of `origin`, and then a commit id. `HEAD` refers to the default
 /// branch.
-pub fn published_commit(repo_root: &Path, name: &str) -> Option<String> {
+pub fn resolve_published_commit(repo_root: &Path, name: &str) -> Option<String> {
     for namespace in ["refs/tags", "refs/remotes/origin"] {
         if let Ok(commit) = resolve_commit(repo_root, &format!("{namespace}/{name}")) {
             return Some(commit);

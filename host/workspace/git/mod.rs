@@ -23,10 +23,10 @@ pub(super) use history::{
     file_ages, is_ancestor, list_renames, merge_base_during_merge, merge_base_with_head,
     resolve_commit,
 };
-pub use history::{first_version, published_commit, text_at};
+pub use history::{first_version, resolve_published_commit, text_at};
 pub(super) use objects::{Blob, CommitListing, LINK_MODE, SUBMODULE_MODE, blob_sizes, read_blobs};
-pub(super) use trees::{PendingLink, add_links, add_stray_links, checkout_differences};
-pub use trees::{tree_at, tree_beside, tree_of};
+pub(super) use trees::{PendingLink, add_links, add_unresolved_links, checkout_differences};
+pub use trees::{read_standalone_tree, read_tree_sharing_checkout, read_tree_sharing_commit};
 
 /// Whether git may fetch missing objects. Set by [`allow_fetching`].
 static MAY_FETCH: AtomicBool = AtomicBool::new(false);

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::{Blob, CommitListing, read_blobs, records, run};
-use crate::workspace::file::{MAX_FILE_SIZE, STRAY_LINK, too_large};
+use crate::workspace::file::{MAX_FILE_SIZE, STRAY_LINK, too_large_obstacle};
 use crate::workspace::index::ABSENT_SUBMODULE;
 use crate::workspace::{File, Obstacle, Tree, is_skipped, path, submodules};
 
@@ -20,7 +20,7 @@ const LACKS_CONTENT: Obstacle = Obstacle::from_static(
 );
 
 /// Reads the files of a commit, and shares the unchanged ones with the checkout.
-pub fn tree_at(repo_root: &Path, commit: &str, checkout: &Tree) -> Result<Tree> {
+pub fn read_tree_sharing_checkout(repo_root: &Path, commit: &str, checkout: &Tree) -> Result<Tree> {
     let differences = checkout_differences(repo_root, commit).with_context(|| {
         format!("Cannot read the base. If the clone is partial, `git diff {commit}` fetches it")
     })?;
@@ -33,7 +33,7 @@ pub fn tree_at(repo_root: &Path, commit: &str, checkout: &Tree) -> Result<Tree> 
 
 /// Reads the files of a commit, and shares the unchanged ones with `known_tree`, which was read
 /// from `known_commit`.
-pub fn tree_beside(
+pub fn read_tree_sharing_commit(
     repo_root: &Path,
     commit: &str,
     known_commit: &str,
@@ -48,10 +48,10 @@ pub fn tree_beside(
 }
 
 /// Reads the files of a commit as a standalone tree, to be checked instead of the checkout.
-pub fn tree_of(repo_root: &Path, commit: &str) -> Result<Tree> {
+pub fn read_standalone_tree(repo_root: &Path, commit: &str) -> Result<Tree> {
     let listing = CommitListing::read(repo_root, commit)?;
     let mut tree = read_tree(repo_root, &listing, &Tree::default(), &[])?;
-    add_stray_links(&mut tree, listing.blobs());
+    add_unresolved_links(&mut tree, listing.blobs());
     Ok(tree)
 }
 
@@ -109,11 +109,11 @@ pub fn add_links(tree: &mut Tree, mut links: Vec<PendingLink>) {
 }
 
 /// Adds an entry without content for each symlink in `blobs` that [`add_links`] could not resolve.
-pub fn add_stray_links<'a>(tree: &mut Tree, blobs: impl IntoIterator<Item = Blob<'a>>) {
+pub fn add_unresolved_links<'a>(tree: &mut Tree, blobs: impl IntoIterator<Item = Blob<'a>>) {
     for blob in blobs {
         let path = blob.path;
         if blob.is_link && !tree.folder_links.contains_key(path) && tree.get(path).is_none() {
-            tree.insert(File::void(path, &STRAY_LINK));
+            tree.insert(File::unreadable_by_engine(path, &STRAY_LINK));
         }
     }
 }
@@ -136,7 +136,7 @@ fn read_tree(
         if is_unchanged && let Some(file) = known_tree.get(blob.path) {
             tree.insert_at(blob.path, file.clone());
         } else if blob.size > MAX_FILE_SIZE {
-            tree.insert(File::unreadable(blob.path, &too_large()));
+            tree.insert(File::unreadable(blob.path, &too_large_obstacle()));
         } else {
             blobs_to_read.push(blob);
         }
@@ -146,8 +146,8 @@ fn read_tree(
 
     for submodule in listing.submodules() {
         let folder = submodule.folder;
-        if !is_skipped(folder) && !tree.has_files_below(folder) && !tree.is_unlisted(folder) {
-            tree.add_unlisted(folder, &ABSENT_SUBMODULE);
+        if !is_skipped(folder) && !tree.has_files_below(folder) && !tree.is_folder_unread(folder) {
+            tree.mark_folder_unread(folder, &ABSENT_SUBMODULE);
         }
     }
     Ok(tree)

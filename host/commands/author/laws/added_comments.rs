@@ -12,7 +12,7 @@ use super::find_crashes;
 use crate::commands::author::trial::{Trial, TrialSetup};
 use crate::patch::marks::BLOCK_MARK;
 use crate::report::{Finding, Report};
-use crate::syntax::tokens::{self, Form, Within};
+use crate::syntax::tokens::{self, Enclosure, Form};
 use crate::syntax::{self, BYTE_ORDER_MARK, Span, yaml};
 use crate::workspace::path;
 
@@ -118,7 +118,7 @@ fn add_comments_to_hcl(text: &str) -> Option<String> {
     // or a block comment.
     let mut line_starts = BTreeSet::from([0]);
     for token in tokens::tokens(text, Form::Body) {
-        let is_in_code = !token.in_template && token.within != Within::Template;
+        let is_in_code = !token.in_template && token.within != Enclosure::Template;
         if token.kind == tokens::TokenKind::Newline && is_in_code {
             line_starts.insert(token.span.end);
         }

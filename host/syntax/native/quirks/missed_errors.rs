@@ -9,7 +9,7 @@
 //!   2
 //! ```
 
-use crate::syntax::tokens::{Token, TokenKind, Within};
+use crate::syntax::tokens::{Enclosure, Token, TokenKind};
 use crate::syntax::{Span, SyntaxError};
 
 const UNCLOSED_COMMENT: &str = "this comment has no `*/`";
@@ -72,12 +72,12 @@ impl<'t> ErrorFinder<'t> {
         match (token.kind, token.within) {
             (TokenKind::Comment, _) if is_unclosed_comment(token.text) => Some(UNCLOSED_COMMENT),
             (TokenKind::Symbol, _) if token.text == "\r" => Some(LONE_CR),
-            (TokenKind::Newline, Within::Template) => Some(UNCLOSED_STRING),
-            (TokenKind::Newline, Within::Body | Within::Object) if self.awaits_operand() => {
+            (TokenKind::Newline, Enclosure::Template) => Some(UNCLOSED_STRING),
+            (TokenKind::Newline, Enclosure::Body | Enclosure::Object) if self.awaits_operand() => {
                 Some(BROKEN_LINE)
             }
-            (_, Within::Brackets) if self.splits_full_splat(token) => Some(BROKEN_LINE),
-            (TokenKind::Symbol | TokenKind::Open, Within::Body) if self.follows_line_break() => {
+            (_, Enclosure::Brackets) if self.splits_full_splat(token) => Some(BROKEN_LINE),
+            (TokenKind::Symbol | TokenKind::Open, Enclosure::Body) if self.follows_line_break() => {
                 Some(CONTINUED_LINE)
             }
             (TokenKind::Symbol, _) if self.starts_nested_splat(token) => Some(NESTED_SPLAT),
@@ -96,7 +96,7 @@ impl<'t> ErrorFinder<'t> {
         self.second_last = self.last;
         self.last = Some(token);
 
-        if is_line_break && token.within == Within::Brackets {
+        if is_line_break && token.within == Enclosure::Brackets {
             return;
         }
         self.follows_for_keyword =
@@ -134,7 +134,7 @@ impl<'t> ErrorFinder<'t> {
         let Some(bracket) = self.second_last else {
             return false;
         };
-        bracket.text == "[" && matches!(bracket.within, Within::Body | Within::Object)
+        bracket.text == "[" && matches!(bracket.within, Enclosure::Body | Enclosure::Object)
     }
 
     /// Returns whether `token` is the second star of `a.*.b.*`.

@@ -26,7 +26,7 @@ use std::collections::{HashMap, HashSet};
 
 use hcl_edit::parser::Error;
 
-use crate::syntax::tokens::{Form, Token, TokenKind, Within, tokens};
+use crate::syntax::tokens::{Enclosure, Form, Token, TokenKind, tokens};
 use crate::syntax::{BYTE_ORDER_MARK, Expr, Span, SyntaxError};
 use missed_errors::ErrorFinder;
 use templates::TemplateMasker;
@@ -81,7 +81,7 @@ pub(super) fn parse<T>(
         }
 
         let span = Span::new(offset, text.ceil_char_boundary(offset + 1));
-        if !repeated_keys::is_cause_of(&error, masked.text(), form) {
+        if !repeated_keys::is_repeated_key_error(&error, masked.text(), form) {
             return Err(convert_error(&error, span));
         }
         repeated_keys::mask(&mut masked, span)?;
@@ -102,7 +102,7 @@ pub(super) fn parse<T>(
 /// limits count parser recursion, which cannot be derived from the tokens.
 fn convert_error(error: &Error, span: Span) -> SyntaxError {
     match error.message().split_once("expected at most ") {
-        Some((_, limit)) => SyntaxError::past_limit(format!("it has more than {limit}"), span),
+        Some((_, limit)) => SyntaxError::limit_exceeded(format!("it has more than {limit}"), span),
         None => SyntaxError::new(error.message(), span),
     }
 }
@@ -122,11 +122,11 @@ fn apply_masks(masked: &mut MaskedText, text: &str, form: Form) -> Option<Syntax
     for token in tokens(text, form) {
         errors.visit(token);
         match (token.kind, token.within) {
-            (TokenKind::Comment, _) | (TokenKind::Newline, Within::Brackets) => {
+            (TokenKind::Comment, _) | (TokenKind::Newline, Enclosure::Brackets) => {
                 masked.fill(token.span, b' ');
                 continue;
             }
-            (TokenKind::Newline, Within::Object) if previous.is_some_and(may_end_item) => {
+            (TokenKind::Newline, Enclosure::Object) if previous.is_some_and(may_end_item) => {
                 masked.replace(token.span, ",");
             }
             (TokenKind::Number, _) => errors.record(numbers::mask(masked, token, previous)),

@@ -7,7 +7,7 @@
 use hcl_edit::parser::{self, Error};
 
 use super::MaskedText;
-use crate::syntax::tokens::{Form, Within, tokens};
+use crate::syntax::tokens::{Enclosure, Form, tokens};
 use crate::syntax::{Span, SyntaxError};
 
 // Each repeated key costs one more parse of the file, so both of these bound their number.
@@ -22,7 +22,7 @@ const LETTERS: &[u8] = b"ZYXWVUTSRQPONMLKJIHGFEDCBAzyxwvutsrqponmlkjihgfedcba";
 /// hcl-edit has no error kinds, so this checks the error's position. It fails at the start of an
 /// object's second or later item for only two reasons: no expression starts there, or the key is a
 /// duplicate.
-pub(super) fn is_cause_of(error: &Error, text: &str, form: Form) -> bool {
+pub(super) fn is_repeated_key_error(error: &Error, text: &str, form: Form) -> bool {
     // An error at the end of the text has the offset of the last byte, but a column past it.
     let location = error.location();
     if location.column() > error.line().chars().count() {
@@ -51,7 +51,7 @@ pub(super) fn mask(masked: &mut MaskedText, key_start: Span) -> Result<(), Synta
     let max_keys = MAX_REPEATED_KEYS.min(MAX_BYTES_REPARSED / masked.bytes.len());
     if serial >= max_keys {
         let message = "it repeats object keys too often";
-        return Err(SyntaxError::past_limit(message, key_start));
+        return Err(SyntaxError::limit_exceeded(message, key_start));
     }
 
     // Overwrite the key with the serial number, encoded with one letter per byte.
@@ -70,7 +70,7 @@ fn ends_with_item_separator(text: &str, form: Form) -> bool {
     let Some(last) = tokens(text.trim_end(), form).last() else {
         return false;
     };
-    last.text == "," && last.within == Within::Object
+    last.text == "," && last.within == Enclosure::Object
 }
 
 fn starts_with_expression(text: &str) -> bool {

@@ -10,7 +10,7 @@
 use hcl_edit::expr::Expression;
 
 use super::{Literal, MaskedText};
-use crate::syntax::tokens::{Form, Token, TokenKind, Within};
+use crate::syntax::tokens::{Enclosure, Form, Token, TokenKind};
 use crate::syntax::{Span, SyntaxError};
 
 const FILLER: u8 = b'.';
@@ -81,7 +81,7 @@ impl<'t> TemplateMasker<'t> {
                 }
             }
             // A line break cuts a quoted string short. `missed_errors` reports that.
-            TokenKind::Newline if token.within == Within::Template => {
+            TokenKind::Newline if token.within == Enclosure::Template => {
                 self.open_templates.pop();
             }
             _ => {}

@@ -36,6 +36,10 @@ const RESERVED_NAMES: [&str; 16] = [
     "false",
 ];
 
+/// The character between a symbol's base name and its number, as in `key#3`. No HCL identifier
+/// contains it.
+const SYMBOL_SEPARATOR: char = '#';
+
 /// The calls that [`without_conversions`] removes.
 const CONVERSIONS: [&str; 6] = [
     marker::ALL_OR_NOTHING,
@@ -50,128 +54,140 @@ const CONVERSIONS: [&str; 6] = [
 #[derive(Clone, Default)]
 pub(super) struct FreeSymbols {
     /// The replacement for each symbol, with the innermost last.
-    pub names: Vec<Binding>,
+    pub bindings: Vec<Binding>,
     /// Whether any of the symbols may contain null.
     pub nullable: bool,
 }
 
 impl Lifter<'_> {
     /// Turns a lifted expression into plain HCL.
-    pub(super) fn tidy(&self, expr: &Expr, symbols: &FreeSymbols) -> Expr {
+    pub(super) fn to_plain_hcl(&self, expr: &Expr, symbols: &FreeSymbols) -> Expr {
         match expr.kind() {
             ExprKind::Name(name, _) => {
-                match symbols.names.iter().rfind(|free| free.symbol == *name) {
+                match symbols.bindings.iter().rfind(|free| free.symbol == *name) {
                     Some(binding) => binding.value.clone(),
                     None => expr.clone(),
                 }
             }
-            ExprKind::For(for_expr) => self.tidy_for(for_expr, symbols),
+            ExprKind::For(for_expr) => self.for_to_plain_hcl(for_expr, symbols),
             ExprKind::Call {
                 name,
                 args,
                 expand: false,
-            } => self.tidy_call(name, args, symbols),
-            ExprKind::Template(parts) => self.tidy_template(parts, symbols),
-            kind => match kind.map(&mut |child| self.tidy(child, symbols)) {
+            } => self.call_to_plain_hcl(name, args, symbols),
+            ExprKind::Template(parts) => self.template_to_plain_hcl(parts, symbols),
+            kind => match kind.map(&mut |child| self.to_plain_hcl(child, symbols)) {
                 ExprKind::Traversal(base, steps) => fold::append_steps(base, &steps),
                 other => other.into(),
             },
         }
     }
 
-    /// Expands a marker to plain HCL, or tidies the arguments of an ordinary call.
-    fn tidy_call(&self, name: &str, args: &[Expr], symbols: &FreeSymbols) -> Expr {
+    /// Expands a marker to plain HCL, or converts the arguments of an ordinary call.
+    fn call_to_plain_hcl(&self, name: &str, args: &[Expr], symbols: &FreeSymbols) -> Expr {
         match (name, args) {
-            (marker::GUARD, [value, result]) => {
-                let is_null = compare_to_null(BinaryOperator::Eq, self.tidy(value, symbols));
-                ExprKind::Conditional(is_null, Expr::null(), self.tidy(result, symbols)).into()
+            (marker::IF_NOT_NULL, [value, result]) => {
+                let is_null =
+                    compare_to_null(BinaryOperator::Eq, self.to_plain_hcl(value, symbols));
+                ExprKind::Conditional(is_null, Expr::null(), self.to_plain_hcl(result, symbols))
+                    .into()
             }
-            (marker::DEFAULT, [value, default]) => self.tidy_default(value, default, symbols),
-            (marker::FALLBACK, [value, default]) => self.tidy_fallback(value, default, symbols),
-            (marker::ALL_OR_NOTHING, [value]) => self.tidy(value, symbols),
+            (marker::DEFAULT, [value, default]) => self.expand_default(value, default, symbols),
+            (marker::FALLBACK, [value, default]) => self.expand_fallback(value, default, symbols),
+            (marker::ALL_OR_NOTHING, [value]) => self.to_plain_hcl(value, symbols),
             (marker::OPTIONAL, [object, attribute]) => {
-                let read = self.tidy(&read_attribute(object, attribute), symbols);
+                let read = self.to_plain_hcl(&read_attribute(object, attribute), symbols);
                 Expr::call("try", vec![read, Expr::null()])
             }
-            (marker::LIST, [value]) => Expr::call("tolist", vec![self.tidy(value, symbols)]),
-            (marker::SET, [value]) => Expr::call("toset", vec![self.tidy(value, symbols)]),
-            (marker::MAP, [value]) => Expr::call("tomap", vec![self.tidy(value, symbols)]),
+            (marker::LIST, [value]) => {
+                Expr::call("tolist", vec![self.to_plain_hcl(value, symbols)])
+            }
+            (marker::SET, [value]) => Expr::call("toset", vec![self.to_plain_hcl(value, symbols)]),
+            (marker::MAP, [value]) => Expr::call("tomap", vec![self.to_plain_hcl(value, symbols)]),
             _ => {
-                let args = args.iter().map(|arg| self.tidy(arg, symbols));
+                let args = args.iter().map(|arg| self.to_plain_hcl(arg, symbols));
                 Expr::call(name, args.collect())
             }
         }
     }
 
     /// Expands `%default` to `value != null ? value : default`.
-    fn tidy_default(&self, value: &Expr, default: &Expr, symbols: &FreeSymbols) -> Expr {
+    fn expand_default(&self, value: &Expr, default: &Expr, symbols: &FreeSymbols) -> Expr {
         let tested_value = fold::null_source(value).unwrap_or(value);
-        let is_set = compare_to_null(BinaryOperator::NotEq, self.tidy(tested_value, symbols));
+        let is_set = compare_to_null(
+            BinaryOperator::NotEq,
+            self.to_plain_hcl(tested_value, symbols),
+        );
 
-        let non_null_value = assume_present(&self.folder.without_guard(value));
-        let non_null_value = self.tidy(&non_null_value, symbols);
-        ExprKind::Conditional(is_set, non_null_value, self.tidy(default, symbols)).into()
+        let non_null_value = assume_present(&self.folder.without_null_check(value));
+        let non_null_value = self.to_plain_hcl(&non_null_value, symbols);
+        ExprKind::Conditional(is_set, non_null_value, self.to_plain_hcl(default, symbols)).into()
     }
 
     /// Expands `%fallback` to `coalesce(value, default)`, or to just the value if nothing suggests
     /// that it can be null.
-    fn tidy_fallback(&self, value: &Expr, default: &Expr, symbols: &FreeSymbols) -> Expr {
-        let tidied = self.tidy(value, symbols);
+    fn expand_fallback(&self, value: &Expr, default: &Expr, symbols: &FreeSymbols) -> Expr {
+        let plain_value = self.to_plain_hcl(value, symbols);
 
         let has_nullable_symbol = symbols.nullable && value.any(&mut is_symbol);
         if has_nullable_symbol || self.properties(value).nullable {
-            return Expr::call("coalesce", vec![tidied, default.clone()]);
+            return Expr::call("coalesce", vec![plain_value, default.clone()]);
         }
-        tidied
+        plain_value
     }
 
-    fn tidy_template(&self, parts: &[Expr], symbols: &FreeSymbols) -> Expr {
-        let mut tidied = Vec::with_capacity(parts.len());
+    fn template_to_plain_hcl(&self, parts: &[Expr], symbols: &FreeSymbols) -> Expr {
+        let mut plain_parts = Vec::with_capacity(parts.len());
         for part in parts {
-            let part = self.tidy(part, symbols);
+            let part = self.to_plain_hcl(part, symbols);
             // Drop a redundant `tostring`. A template with several parts converts each one to a
             // string.
-            match part.args_of("tostring") {
-                Some([inner, ..]) if parts.len() > 1 => tidied.push(inner.clone()),
-                _ => tidied.push(part),
+            match part.as_call_to("tostring") {
+                Some([inner, ..]) if parts.len() > 1 => plain_parts.push(inner.clone()),
+                _ => plain_parts.push(part),
             }
         }
-        ExprKind::Template(tidied).into()
+        ExprKind::Template(plain_parts).into()
     }
 
     /// Assigns readable names to the variables of a `for` expression, and omits an unused key
     /// variable.
-    fn tidy_for(&self, for_expr: &For, outer: &FreeSymbols) -> Expr {
+    fn for_to_plain_hcl(&self, for_expr: &For, outer: &FreeSymbols) -> Expr {
         let mut inner = outer.clone();
         inner.nullable = outer.nullable || self.properties(&for_expr.collection).nullable;
 
         let key_name = match &for_expr.key_name {
-            Some(key) if fold::body_mentions(for_expr, key) => Some(inner.add(key, for_expr)),
+            Some(key) if fold::body_mentions(for_expr, key) => {
+                Some(inner.assign_name(key, for_expr))
+            }
             _ => None,
         };
-        let value_name = inner.add(&for_expr.value_name, for_expr);
+        let value_name = inner.assign_name(&for_expr.value_name, for_expr);
 
-        let tidied = For {
+        let plain_for = For {
             key_name,
             value_name,
-            collection: self.tidy(&for_expr.collection, outer),
-            key: for_expr.key.as_ref().map(|key| self.tidy(key, &inner)),
-            value: self.tidy(&for_expr.value, &inner),
+            collection: self.to_plain_hcl(&for_expr.collection, outer),
+            key: for_expr
+                .key
+                .as_ref()
+                .map(|key| self.to_plain_hcl(key, &inner)),
+            value: self.to_plain_hcl(&for_expr.value, &inner),
             condition: for_expr
                 .condition
                 .as_ref()
-                .map(|test| self.tidy(test, &inner)),
+                .map(|test| self.to_plain_hcl(test, &inner)),
             grouping: for_expr.grouping,
         };
-        ExprKind::from(tidied).into()
+        ExprKind::from(plain_for).into()
     }
 }
 
 impl FreeSymbols {
     /// Picks a name for a symbol that `for_expr` binds, and returns it. `key#3` becomes `key`, or
     /// `key2` if that is taken.
-    fn add(&mut self, symbol: &str, for_expr: &For) -> String {
-        let mut hint = symbol_hint(symbol);
+    fn assign_name(&mut self, symbol: &str, for_expr: &For) -> String {
+        let mut hint = symbol_base_name(symbol);
         if !is_identifier(hint) {
             hint = "item";
         }
@@ -183,7 +199,7 @@ impl FreeSymbols {
             suffix += 1;
         }
 
-        self.names.push(Binding::new(symbol, Expr::name(&name)));
+        self.bindings.push(Binding::new(symbol, Expr::name(&name)));
         name
     }
 
@@ -192,13 +208,13 @@ impl FreeSymbols {
     fn is_taken(&self, name: &str, for_expr: &For) -> bool {
         RESERVED_NAMES.contains(&name)
             || fold::body_mentions(for_expr, name)
-            || self.names.iter().any(|free| free.value.mentions(name))
+            || self.bindings.iter().any(|free| free.value.mentions(name))
     }
 }
 
 /// Returns a symbol without its number: `key` for `key#3`.
-pub(super) fn symbol_hint(symbol: &str) -> &str {
-    symbol.split('#').next().unwrap_or_default()
+pub(super) fn symbol_base_name(symbol: &str) -> &str {
+    symbol.split(SYMBOL_SEPARATOR).next().unwrap_or_default()
 }
 
 /// Recursively removes the [`CONVERSIONS`], so that `tomap({ a = 1 })` becomes `{ a = 1 }`.
@@ -206,7 +222,7 @@ pub(super) fn symbol_hint(symbol: &str) -> &str {
 /// Rules inspect the contents of a value, and do not distinguish a map from an object.
 pub(super) fn without_conversions(expr: &Expr) -> Expr {
     for conversion in CONVERSIONS {
-        if let Some([value]) = expr.args_of(conversion) {
+        if let Some([value]) = expr.as_call_to(conversion) {
             return without_conversions(value);
         }
     }
@@ -216,10 +232,10 @@ pub(super) fn without_conversions(expr: &Expr) -> Expr {
 /// Replaces `%optional(object, "name")` with `object.name`. This is valid in a branch that has
 /// already checked the value for null.
 fn assume_present(value: &Expr) -> Expr {
-    if let Some([inner]) = value.args_of("tostring") {
+    if let Some([inner]) = value.as_call_to("tostring") {
         return Expr::call("tostring", vec![assume_present(inner)]);
     }
-    if let Some([object, attribute]) = value.args_of(marker::OPTIONAL) {
+    if let Some([object, attribute]) = value.as_call_to(marker::OPTIONAL) {
         return read_attribute(object, attribute);
     }
     value.clone()
@@ -236,5 +252,5 @@ fn compare_to_null(operator: BinaryOperator, value: Expr) -> Expr {
 }
 
 fn is_symbol(expr: &Expr) -> bool {
-    matches!(expr.kind(), ExprKind::Name(name, _) if name.contains('#'))
+    matches!(expr.kind(), ExprKind::Name(name, _) if name.contains(SYMBOL_SEPARATOR))
 }
