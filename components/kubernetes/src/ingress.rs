@@ -108,6 +108,7 @@ fn wrap_in_service_block(directory: &Directory, backend: &Block, text: &str) -> 
     let (before_port, after_port) = text_around_port(port, port_key, &port_body_indent);
     let port_opening = format!("{indent_step}port {{\n{port_body_indent}{before_port}");
 
+    // Open the `service` and `port` blocks, and rename both arguments.
     let mut edits = vec![
         insert_at(
             backend,
@@ -127,6 +128,7 @@ fn wrap_in_service_block(directory: &Directory, backend: &Block, text: &str) -> 
     if let Some(after_port) = after_port {
         edits.push(insert_at(backend, port.span.end, after_port.to_owned()));
     }
+    // Close both blocks at the ends of the lines, after any trailing comment.
     let port_end = line_end(text, port.span.end)?;
     let service_end = line_end(text, end)?;
     edits.push(insert_at(

@@ -202,6 +202,7 @@ impl TypeMigration {
     /// Returns the successor's full name, such as `kubernetes_config_map_v1`.
     pub fn new_name(&self) -> String {
         let stem = match self.family {
+            // This is the only successor whose name differs by more than the suffix.
             "daemonset" => "daemon_set",
             _ => self.object_kind(),
         };

@@ -110,6 +110,7 @@ impl Directory {
     ) -> Result<Vec<Edit>, Refusal> {
         let file = self.text(&block.path).ok_or_else(unreadable_file)?;
         let text = file.get(block.span.range()).unwrap_or_default();
+        // The text is the block alone, so the path starts at its keyword, such as `removed`.
         let mut path = vec![HclStep::Name(block.kind.clone())];
         path.extend(names.iter().map(|name| HclStep::Name(name.to_string())));
         let edited = edit_hcl(text, &[HclEdit { path, change }])?;
@@ -131,6 +132,7 @@ impl Hcl {
         let flat = parse_hcl(text)?;
         let no_name = Span { start: 0, end: 0 };
         Ok(Self {
+            // Body 0 is the whole text, which has no name.
             top: TreeBuilder::new(text, &flat).body(0, Vec::new(), no_name),
             comments: flat.comments,
         })

@@ -85,6 +85,7 @@ pub fn stop(reason: &str) -> ! {
 /// Turns a panic into a [`stop`], since a trap carries no text.
 #[doc(hidden)]
 pub fn report_panics() {
+    // A panic displays as "panicked at FILE:LINE: ...", so the reason reads "it panicked at ...".
     std::panic::set_hook(Box::new(|panic| stop(&format!("it {panic}"))));
 }
 

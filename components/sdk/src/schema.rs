@@ -32,6 +32,7 @@ fn parse_member(word: &str) -> SchemaMember {
     let shape = match rest.chars().next() {
         Some('{') => Shape::Block,
         Some('[') => Shape::Objects,
+        // The only other marker is `=`.
         Some(_) => Shape::TextMap,
         None => Shape::Collection,
     };

@@ -35,6 +35,7 @@ impl Version {
     /// Returns the part of a text that [`find`](Self::find) reads: the `1.2` of `>= v1.2-rc1`.
     pub fn numbers_in(text: &str) -> &str {
         let from_first_digit = text.trim_start_matches(|c: char| !c.is_ascii_digit());
+        // Cut off a pre-release (`-rc1`) or build metadata (`+abc`).
         let numbers = from_first_digit.split(['-', '+']).next();
         numbers.unwrap_or_default().trim_end()
     }

@@ -45,6 +45,7 @@ impl Yaml {
             if !nodes.is_empty() {
                 roots.push(Self {
                     document: Rc::new(Document::new(nodes)),
+                    // The host lists a document's root node first.
                     written: Some(NodeIndexes { node: 0, key: None }),
                     path: Vec::new(),
                 });
@@ -84,6 +85,7 @@ impl Yaml {
     /// Returns whether a node is present at this position and is not null.
     pub fn exists(&self) -> bool {
         match self.kind() {
+            // In YAML, an unquoted `~` or `null`, or nothing after the colon, is null.
             Some(YamlKind::Scalar(text)) if self.is_bare() => {
                 !["", "~", "null"].contains(&text.as_str())
             }
@@ -298,6 +300,8 @@ impl Document {
         let mut entries = Vec::new();
         let mut merged = Vec::new();
         let mut seen = BTreeSet::new();
+        // A mapping's children alternate between keys and values. Go backwards, so that the last of
+        // two equal keys is seen first.
         for &[key, node] in self.children[mapping].as_chunks().0.iter().rev() {
             match &self.nodes[self.follow_alias(key)].kind {
                 YamlKind::Scalar(name) if name == "<<" => merged.push(self.follow_alias(node)),
@@ -313,6 +317,7 @@ impl Document {
         }
         entries.reverse();
 
+        // Add the merged keys. With `<<: [*a, *b]`, those of `a` take precedence.
         for source in merged
             .into_iter()
             .rev()

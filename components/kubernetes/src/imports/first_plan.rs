@@ -65,6 +65,7 @@ pub(super) fn find_altered_attributes(resource: &Resource, maps: &[MetadataMap])
     // An import reads every key of a secret into `data`.
     if has_binary_data(resource) {
         paths.push("data");
+        // Ignored changes are never applied, so `binary_data` stays as empty as the import left it.
         if resource.ignored.overlaps("binary_data") {
             paths.push("binary_data");
         }

@@ -104,6 +104,7 @@ pub(super) fn lists_default_token(resource: &Resource) -> bool {
 
 /// Returns whether `name` may be the default token of an account with one of `account_names`.
 fn may_name_token(name: &Expr, account_names: &[Expr]) -> bool {
+    // The name is not a literal, so look for the infix in any of its literal parts.
     let Some(name) = name.text() else {
         return contains_text(name, |text| text.contains(TOKEN_INFIX));
     };

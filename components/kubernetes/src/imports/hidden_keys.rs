@@ -117,6 +117,7 @@ impl KeySummary {
     /// Returns the summary of a map that has the keys of both.
     fn union(self, other: Self) -> Self {
         Self {
+            // `Certainty` is ordered `No`, `Maybe`, `Yes`, so the maximum is the logical OR.
             has_hidden: self.has_hidden.max(other.has_hidden),
             has_visible: self.has_visible || other.has_visible,
             loses_hidden: self.loses_hidden || other.loses_hidden,
@@ -191,6 +192,7 @@ impl MapReader<'_> {
     /// Summarizes a single `key = value` entry of the map.
     fn summarize_entry(&self, key: &Expr, value: &Expr) -> KeySummary {
         let mut summary = KeySummary::default();
+        // A key with a null value is not sent to the cluster.
         if value.is_null() {
             return summary;
         }
@@ -226,8 +228,10 @@ impl MapReader<'_> {
     fn is_hidden(&self, key: &str) -> Certainty {
         let host = key.split('/').next().unwrap_or_default();
         let is_internal = host.ends_with(INTERNAL_DOMAIN) && !VISIBLE_HOSTS.contains(&host);
+        // Kubernetes sets this annotation on a daemon set, and the provider hides it by name.
         let is_generation = key.contains("deprecated.daemonset.template.generation");
 
+        // This matches both `kubernetes_job` and `kubernetes_cron_job`, and their successors.
         let is_job = self.resource.block.resource_type().contains("_job");
         let is_job_label = is_job && self.name == "labels" && JOB_LABELS.contains(&key);
 
@@ -257,6 +261,7 @@ fn may_be_null(value: &Expr) -> bool {
     let has_fallback =
         value.kind == ExpressionKind::Conditional || value.calls("try") || value.calls("lookup");
     if has_fallback {
+        // Skip the condition, or the first argument of `try` or `lookup`, which is no fallback.
         return value.children.iter().skip(1).any(may_be_null);
     }
     value.is_null()

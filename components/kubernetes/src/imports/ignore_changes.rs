@@ -86,6 +86,7 @@ fn read_path(item: &Expr) -> AttributePath {
         }
         (ExpressionKind::Index, [base, index]) => {
             let mut path = read_path(base);
+            // Keep a map key such as `["a"]`, and omit a list index such as `[0]`.
             if let Some(key) = index.text() {
                 path.push(key.to_owned());
             }
@@ -99,6 +100,7 @@ fn read_path(item: &Expr) -> AttributePath {
 fn parse_path(text: &str) -> AttributePath {
     let mut path = Vec::new();
     for (position, part) in text.split('"').enumerate() {
+        // Splitting at the quotes leaves the quoted keys at the odd positions.
         let is_quoted_key = position % 2 == 1;
         if is_quoted_key {
             path.push(part.to_owned());

@@ -67,6 +67,7 @@ impl<'d> ImportChecker<'d> {
         let concern = describe_concerns(&resource, &maps, &updates);
 
         let mut altered_attributes = first_plan::find_altered_attributes(&resource, &maps);
+        // Any update is a write, after which the API server assigns a new resource version.
         if !updates.is_empty() && self.is_version_read(block) {
             altered_attributes.push(RESOURCE_VERSION.to_owned());
         }

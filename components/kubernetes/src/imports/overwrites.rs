@@ -29,6 +29,7 @@ pub(super) fn find_concern(
     let concern = if let Some(update) = template_update {
         describe_whole_update(update, "spec")
     } else if REPLACED_ON_UPDATE.contains(&resource.family) {
+        // With no update, nothing is sent, so there is no concern.
         describe_whole_update(updates.first()?, "object")
     } else if !overwritten_maps.is_empty() {
         describe_overwritten_maps(&overwritten_maps)

@@ -97,6 +97,7 @@ fn read_patterns(directory: &Directory) -> Vec<Pattern> {
 /// Returns the items of a list literal. Any other non-null expression counts as one item.
 fn list_items(list: &Expr) -> &[Expr] {
     match list.kind {
+        // Null has no children, so it yields no items.
         ExpressionKind::Null | ExpressionKind::Sequence => &list.children,
         _ => std::slice::from_ref(list),
     }

@@ -127,6 +127,7 @@ fn contains_only_utf8(map: &Expr) -> bool {
         (ExpressionKind::Conditional, [_, if_true, if_false]) => {
             contains_only_utf8(if_true) && contains_only_utf8(if_false)
         }
+        // In `{ for k, v in m : k => v }`, the children are `m`, `k`, `v` and any condition.
         (ExpressionKind::Comprehension, [_collection, _key, value, ..]) => decodes_to_utf8(value),
         (_, parts) if map.calls("merge") => parts.iter().all(contains_only_utf8),
         _ => false,

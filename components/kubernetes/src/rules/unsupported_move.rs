@@ -32,6 +32,8 @@ pub(crate) fn check(context: &RuleContext, outcome: &mut Outcome) {
     let inventory = context.directory.inventory();
     let destinations = Destinations::new(&inventory);
     for moved in &inventory.moves {
+        // The inventory also has the moves of child modules, which are reported in their own
+        // directories.
         if !crosses_types(moved) || find_block(&moved_blocks, moved).is_none() {
             continue;
         }
@@ -93,6 +95,7 @@ fn replace_with_imports(
         }
         match find_block(moved_blocks, related) {
             Some(block) if crosses_types(related) => edits.push(Edit::Remove(block)),
+            // The other move is declared in another module, or is not one between these types.
             _ => {
                 return Fix::Manual(format!(
                     "Other `moved` blocks also start from `{}`. Replace this one by hand with \
@@ -108,6 +111,7 @@ fn replace_with_imports(
         }
     }
 
+    // `Destinations::find` yields no address for a cycle of moves.
     if imports.is_empty() {
         let next_step = "The `moved` blocks form a cycle. Break it, and run regraft again.";
         return Fix::Manual(next_step.to_owned());

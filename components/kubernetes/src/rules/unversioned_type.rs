@@ -146,6 +146,7 @@ fn build_retype_fix(directory: &Directory, block: &Block, migration: &TypeMigrat
 /// Blocks the patch, or marks it unsafe, if the autoscaler may show a permanent diff as `_v2`.
 fn build_autoscaler_v2_fix(block: &Block, patch: Patch) -> Fix {
     let specs = block.nested("spec");
+    // `_v2` was chosen because of a `metric` or `behavior` block, so `_v1` is no alternative.
     if specs.iter().any(|spec| has_cpu_target(spec)) {
         return Fix::Blocked(
             "It has `target_cpu_utilization_percentage`, on which `_v2` never settles, and blocks \

@@ -24,6 +24,8 @@ impl<'i> Destinations<'i> {
         for block in &inventory.moves {
             let from = AddressPattern::from_address(&block.from);
             let to = AddressPattern::from_address(&block.to);
+            // Without their keys, a move from `a.b[0]` to `a.b[1]` goes nowhere, and the moves of
+            // several instances between two resources are the same move.
             if from == to || !seen.insert((from.clone(), to.clone())) {
                 continue;
             }
@@ -52,6 +54,8 @@ impl<'i> Destinations<'i> {
         let mut ends = Vec::new();
         for chain in follow_moves(&start, |_| vec![Rc::clone(&self.index)]) {
             let end = chain.end.to_address();
+            // An address that objects move away from is final only if a resource is still declared
+            // there.
             let moves_on = chain.is_remainder || is_cycle(&chain, &end);
             let is_final = !moves_on || self.inventory.resource(&end).is_some();
             if is_final && !ends.contains(&end) {

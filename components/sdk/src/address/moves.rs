@@ -77,6 +77,8 @@ pub fn follow_moves(
     let mut budget = MAX_MOVES;
 
     while let Some(mut chain) = pending.pop() {
+        // Wildcards can multiply the chains at every move. Once the budget is spent, each pending
+        // chain ends where it is, as if no further block applied.
         let next = if budget > 0 {
             continue_chain(&chain, &indexes_along(&chain.end))
         } else {
@@ -85,9 +87,11 @@ pub fn follow_moves(
         budget = budget.saturating_sub(next.chains.len());
 
         if !next.moves_all_instances {
+            // If some instances moved on, this chain is left with only the others.
             chain.is_remainder |= !next.chains.is_empty();
             finished.push(chain);
         }
+        // `pending` is a stack, so reverse the chains to follow the first one first.
         pending.extend(next.chains.into_iter().rev());
     }
     finished
@@ -101,6 +105,9 @@ fn continue_chain(chain: &MoveChain, indexes: &[Rc<MoveIndex>]) -> Continuations
     nonempty_indexes.retain(|(_, index)| !index.0.is_empty());
 
     let mut next = Continuations::default();
+    // A block declared `depth` calls below the root names `segments[depth..end]`. In
+    // `module.a.t.x`, that is `t.x` inside the module, or `module.a.t.x` or `module.a` in the root.
+    // Try the longest prefix first, and for each the innermost module first.
     for end in (1..=segments.len()).rev() {
         for &(depth, index) in &nonempty_indexes {
             if depth >= end {
@@ -139,6 +146,8 @@ impl Move {
     }
 
     fn instances_at(&self, end: &AddressPattern) -> AddressPattern {
+        // Without a key at either end, `from = a.b` stands for every instance of `a.b`. In a move
+        // from `a.b` to `a.b[0]`, it stands only for the instance that has no key.
         if self.is_whole() {
             end.with_key(Key::Any)
         } else {
@@ -151,6 +160,7 @@ impl Continuations {
     /// Extends `chain` with a move declared `depth` module calls below the root. Does nothing if
     /// the move does not apply or is already in the chain.
     fn try_move(&mut self, chain: &MoveChain, moved: &Rc<Move>, depth: usize) {
+        // Compare by identity. Using each block at most once ends a cycle of moves.
         if chain.moves.iter().any(|used| Rc::ptr_eq(used, moved)) {
             return;
         }
@@ -161,13 +171,19 @@ impl Continuations {
 
         let mut moves = chain.moves.clone();
         moves.push(Rc::clone(moved));
+        // Instances have left by another move, either earlier in the chain or at this step.
         let has_lost_instances = chain.is_remainder || !self.chains.is_empty();
         self.chains.push(MoveChain {
             end: AddressPattern::join(calls, &destination.address.segments),
             moves,
+            // Count the calls above the block and the segments of its `to`. A whole move carries
+            // the last key over from the source, so that key is not written.
             written_keys: depth + moved.to.len() - usize::from(moved.is_whole()),
+            // A move of `a.b` that follows one of `a.b[0]` takes only what is left. An uncertain
+            // move picks out the instances that it names, so it is no remainder.
             is_remainder: destination.is_certain && has_lost_instances,
         });
+        // A certain move leaves nothing behind, so the caller tries no wider one.
         self.moves_all_instances = destination.is_certain;
     }
 }
@@ -193,6 +209,9 @@ impl MoveIndex {
         let key_ranges = match key {
             // A move of this one instance comes before a move of the whole block.
             Key::Number(_) | Key::Text(_) => vec![(key, key), (&Key::None, &Key::None)],
+            // The key is absent, computed or a wildcard. `Key` sorts `None` first, then the
+            // constants, then the wildcards, so this range has every key that may match.
+            // `apply_move` rejects the others.
             _ => vec![(&Key::None, key)],
         };
 
@@ -218,6 +237,7 @@ fn apply_move(moved: &Move, segments: &[Segment]) -> Option<Destination> {
         .zip(&moved.from.segments)
         .take(compared_length)
     {
+        // A wildcard matches `[0]` for only one of its instances, so the rest stay behind.
         if segment.key.may_stand_for(&expected.key) {
             is_certain = false;
         } else if segment.key != expected.key {

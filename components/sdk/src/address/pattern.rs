@@ -37,6 +37,7 @@ impl AddressPattern {
         let call_keys = modules.into_iter().map(|call| call.key);
         let keys = call_keys.chain(resource.map(|resource| resource.key));
 
+        // The host lists the span of each computed key, such as `each.key`, in source order.
         let mut computed_keys = parsed.computed_keys.iter();
         for (segment, key) in pattern.segments.iter_mut().zip(keys) {
             segment.key = match key {
@@ -191,6 +192,7 @@ impl AddressPattern {
 
     /// Returns the type of a resource, or `module` for a call.
     pub fn kind(&self) -> &str {
+        // The word before the name: `t` in both `t.x` and `data.t.x`.
         self.last_segment_words_reversed()
             .nth(1)
             .unwrap_or_default()

@@ -45,6 +45,7 @@ pub fn target_of(block: &Block) -> String {
     match block.kind.as_str() {
         "provider" => "provider".to_owned(),
         "data" => format!("data.{}", block.resource_type()),
+        // The first label of a `resource` block is its type.
         _ => block.label(0).to_owned(),
     }
 }

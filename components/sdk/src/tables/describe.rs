@@ -118,6 +118,7 @@ impl Summary {
             return;
         };
         if entry.removed.is_some() {
+            // A patch leaves the pending comment in a block that has the new type by then.
             self.add_keywords(&retype.to, vec![PENDING_MARK]);
         }
         if !is_data && retype.id.is_some() {
@@ -194,6 +195,8 @@ fn keywords(entry: &Entry) -> Vec<&str> {
     // module, or `ignore_changes` may name only the block that a value moves out of.
     let mut words = names(entry.parent());
     match &entry.operation {
+        // A missing argument leaves no word to search for. Match any code at the top level, and
+        // otherwise the parent's name, which `words` has already.
         Operation::Ensure(_) if words.is_empty() => words.push(""),
         Operation::Ensure(_) => {}
         Operation::Move(moved) => {

@@ -103,6 +103,7 @@ impl Draft {
                 self.path, refusal.cause
             ))
         });
+        // The text is one top-level block, so the first body is that block's.
         let mut bodies = hcl.top.members.into_iter().flat_map(|block| block.bodies);
         ParsedBlock {
             text: self.text.clone(),
@@ -131,6 +132,7 @@ impl Draft {
         changes.sort_by_key(|change| (change.range.start, change.range.end));
 
         let mut text = self.text.to_string();
+        // Apply the changes from the end backwards, so that earlier offsets stay valid.
         for change in changes.into_iter().rev() {
             let Range { start, end } = change.range;
             if self
@@ -238,6 +240,7 @@ impl Draft {
         let mut last_visited = last_before_range;
 
         for (index, change) in self.changes.iter().enumerate() {
+            // The text between two changes is unchanged, so it has the same length in both.
             let start = last_visited.in_text + (change.range.start - last_visited.in_file);
             let end = start + change.text.len();
             // Treat two insertions at the same position as overlapping, since their order would

@@ -279,9 +279,12 @@ impl Entry {
         match &self.operation {
             Operation::Reference(_) => true,
             _ if self.readable || self.path.is_empty() => false,
+            // The old path still reads if it is among the targets, or if only its meaning changed.
             Operation::Move(moved) => !moved.to.contains(&self.path) && self.changed.is_none(),
+            // Blocks and a list are both read as `disk[0]`, but an object loses the index.
             Operation::Reshape(new) => new.to != self.path || new.shape == Shape::Object,
             Operation::Drop | Operation::Flag | Operation::Extract(_) => {
+                // With `when`, only some values are rejected, so the attribute still exists.
                 self.removed.is_some() && self.when.is_empty()
             }
             Operation::Ensure(_) | Operation::Decode | Operation::Retype(_) => false,
@@ -398,6 +401,7 @@ pub fn names(path: &str) -> Vec<&str> {
 
 /// Counts the parent blocks that two paths have in common: one for `a.b.c` and `a.d`.
 pub fn shared_depth(one: &[&str], other: &[&str]) -> usize {
+    // Leave out the last name, which is the member itself and not a parent.
     let max_depth = one.len().min(other.len()).saturating_sub(1);
     one.iter()
         .zip(other)

@@ -105,6 +105,8 @@ fn form_of_value(value: &Expr) -> Form {
         // contain.
         ExpressionKind::Comprehension => Form::List,
         ExpressionKind::Conditional => {
+            // Skip the condition. Take the first branch with a known form, since the other may be
+            // `null`.
             let mut forms = value.children[1..].iter().map(form_of_value);
             let known_form = forms.find(|form| *form != Form::Unknown);
             known_form.unwrap_or(Form::Unknown)

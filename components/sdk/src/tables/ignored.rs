@@ -80,6 +80,7 @@ fn covers(steps: &[Step], resource: &HclBody, names: &[&str]) -> bool {
                 matched_names += 1
             }
             StepKind::Name(_) => return false,
+            // An index or a splat, which follows the names matched so far.
             _ => {
                 let bodies = resource.bodies_at(&names[..matched_names]);
                 if bodies.len() > 1 {
@@ -95,6 +96,8 @@ fn covers(steps: &[Step], resource: &HclBody, names: &[&str]) -> bool {
 ///
 /// The first name gets a dot, so that the path has the same form as a read of the resource.
 fn steps_of(expression: &ParsedExpr, node: &Expr) -> Vec<Step> {
+    // The second child of an index is its key. A string key counts as a name, since `tags["a"]` and
+    // `tags.a` are the same path.
     let kind = match (&node.kind, node.children.get(1).and_then(Expr::text)) {
         (ExpressionKind::Name(name), _) => return vec![Step::name(name)],
         (ExpressionKind::Member(name), _) => StepKind::Name(name.clone()),
@@ -104,6 +107,7 @@ fn steps_of(expression: &ParsedExpr, node: &Expr) -> Vec<Step> {
         _ => return Vec::new(),
     };
 
+    // The first child is the operand, and the step is the text that follows it.
     let operand = &node.children[0];
     let step_range = operand.span.end as usize..node.span.end as usize;
     let mut steps = steps_of(expression, operand);

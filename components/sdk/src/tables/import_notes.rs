@@ -156,6 +156,7 @@ impl ImportedResource<'_> {
     fn has_value(&self, path: &str) -> Truth {
         let steps = names(path);
         let body = &self.parsed.body;
+        // Overrides are looked up by top-level name, which is the path's first step.
         if self.context.is_overridden(self.block, steps[0])
             || !body.opaque_members_along(&steps).is_empty()
         {

@@ -19,6 +19,7 @@ pub fn finding(entry: &Entry, provider: &str, target: &str) -> String {
     format!(
         "{} {}. {reason}",
         subject(entry, target),
+        // Drop the comma that ends "is an object, not a block," when no release follows it.
         predicate.trim_end_matches(',')
     )
 }
@@ -46,6 +47,7 @@ pub fn broken_read(entry: &Entry) -> String {
 pub fn indirect_read(read: &IndirectRead, from: &str, old: &str, new: Option<String>) -> String {
     let IndirectRead { path, source } = read;
     let step = match new {
+        // `x` stands for the resource: "Write `x.capacity` there for `x.size`".
         Some(new) => format!("Write `{new}` there for `x{old}`"),
         None => "Rewrite that by hand".to_owned(),
     };
@@ -65,6 +67,7 @@ pub fn condition(condition: &Condition) -> String {
     } else {
         ("is", "starts")
     };
+    // `sites::require` completes the sentence: "The patch holds only where `tier` is not set."
     match &condition.test {
         Test::HasItems => "has an item".to_owned(),
         Test::NoBlankItem => "holds no empty string".to_owned(),
@@ -86,6 +89,8 @@ fn format_alternatives(values: &[String]) -> String {
 }
 
 fn subject(entry: &Entry, target: &str) -> String {
+    // Without a path, the owner starts the sentence: "The data source `a` is removed". With one, it
+    // follows: "`size` of the data source `a` is removed".
     let article = if entry.path.is_empty() { "The" } else { "the" };
     let owner = match target.strip_prefix("data.") {
         Some(kind) => format!("{article} data source `{kind}`"),
@@ -124,6 +129,8 @@ impl PredicateBuilder<'_> {
     fn predicate(&self) -> String {
         let entry = self.entry;
         let change = self.describe_change();
+        // `from` has a leading space or is empty, so "is required{from}" becomes "is required from
+        // aws 6.0" or "is required".
         let from = self.release_phrase("from");
         match &entry.operation {
             Operation::Move(moved) if moved.to == [entry.path.as_str()] => {
@@ -169,6 +176,7 @@ impl PredicateBuilder<'_> {
     ) -> String {
         let from = self.release_phrase("from");
         match index {
+            // An empty `to` means that no attribute has the old value.
             _ if to.is_empty() => self.describe_change(),
             IndexChange::Add => format!("is a list, not one object,{from}"),
             IndexChange::Remove => format!("is one object, not a list,{from}"),

@@ -78,6 +78,7 @@ fn report_marked_block(context: &Context, block: &Block) -> Option<Finding> {
         .comments
         .iter()
         .find(|span| parsed.source(**span).starts_with(&mark))?;
+    // The release directly follows the mark: the `6.0` of `# regraft:pending aws@6.0 waits`.
     let release = Release::parse(parsed.source(*comment)[mark.len()..].split(' ').next()?)?;
     if !is_being_crossed(context, release) {
         return None;
@@ -98,6 +99,7 @@ fn report_removed_block(
     reported: &[Finding],
 ) -> Option<Finding> {
     let from = ParsedExpr::parse(&removed.attribute("from")?.source)?;
+    // Take the last two names, since `from` may start with calls: `module.a.TYPE.NAME`.
     let [.., kind, name] = from.tree.names()[..] else {
         return None;
     };

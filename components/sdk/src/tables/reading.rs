@@ -100,6 +100,8 @@ impl Reading {
                 ReadStepKind::Splat => StepKind::Splat,
             };
             let mut new_step = Step::new(kind, &step.source);
+            // Keep the whitespace and comments between steps. The steps of an indirect read are
+            // written elsewhere, so their spans do not refer to `text`.
             if read.indirect.is_none() && index > 0 {
                 let gap = read.steps[index - 1].span.end as usize..step.span.start as usize;
                 text.get(gap)
@@ -167,6 +169,8 @@ impl Reading {
             .count();
 
         let Range { start, end } = read.location.span.range();
+        // Replace from the first step that differs, with the whitespace before it. If steps were
+        // only added, insert them at the end.
         let first_changed = match read.steps.get(unchanged_steps) {
             Some(step) => step.span.start as usize - old.steps[unchanged_steps].lead.len(),
             None => end,
@@ -232,6 +236,7 @@ impl Reading {
             return self.after_inner(entry);
         }
 
+        // Find the new path, and what happens to the `[0]` after it.
         let (to, index) = match &entry.operation {
             Operation::Reference(new) if new.index == IndexChange::Unordered => {
                 return self.wrap_in_tolist(&path);
@@ -241,6 +246,8 @@ impl Reading {
             Operation::Reshape(new) if new.shape == Shape::Object => (&new.to, IndexChange::Remove),
             Operation::Reshape(new) if new.shape == Shape::List => (&new.to, IndexChange::Keep),
             Operation::Reference(new) if !new.to.is_empty() => (&new.to, new.index),
+            // The value has no equivalent: it is dropped, flagged, extracted or lost, or its list
+            // has become blocks.
             _ => return Effect::Broken,
         };
         let Some((new, end)) = self.renamed(entry, &path, to) else {
@@ -283,6 +290,7 @@ impl Reading {
         let positions = self.positions(path)?;
         let to = names(to);
         let depth = shared_depth(path, &to);
+        // Select the steps from the first name after the shared parents to the path's last name.
         let old = positions[depth]?..positions[path.len() - 1]? + 1;
         if has_splat(&self.steps[old.clone()]) {
             return None;
@@ -303,6 +311,7 @@ impl Reading {
                 Form::Unknown => return None,
             }
         }
+        // Move the comments and line breaks of the replaced steps before the first new one.
         new_steps[0].lead = self.steps[old.clone()]
             .iter()
             .map(|step| &*step.lead)
@@ -385,9 +394,12 @@ impl Reading {
             Some(StepKind::Index)
                 if end + 1 == self.steps.len() && is_in_place && !self.is_path() =>
             {
+                // A legacy splat takes only attribute steps, so a `[*]` after `x.*.disk` would
+                // apply to the whole result.
                 if has_legacy_splat {
                     return Some(Effect::Broken);
                 }
+                // After an earlier splat there is one list per instance: `flatten(x[*].disk[*])`.
                 new.prefix += if has_splat(&self.steps) {
                     "flatten("
                 } else {
@@ -421,6 +433,8 @@ impl Reading {
             Some(StepKind::Name(_)) => Some(Effect::Rewritten(new)),
             Some(_) => None,
             None if is_in_place && self.is_path() => Some(Effect::Untouched),
+            // The read ends at the object. Suggest `[0]` only if other reads continue from its
+            // value, as `local.d.size` does from `d = x.disk`.
             None if self.is_followed => Some(Effect::Altered(Some(new))),
             None => Some(Effect::Altered(None)),
         }
@@ -434,13 +448,16 @@ impl Reading {
             .and_then(|positions| *positions.last()?)
         {
             Some(last) => last + 1,
+            // An alias stands for the whole list, as in `local.zones[0]`, so wrap the alias.
             None if self.through == path => 0,
             None => return Effect::Untouched,
         };
 
         let mut new = self.clone();
         match self.steps.get(end).map(|step| &step.kind) {
+            // In `x[*].zones[0]`, the index applies to each instance, so no one call can wrap it.
             Some(StepKind::Index) if has_splat(&self.steps[..end]) => return Effect::Broken,
+            // A `lifecycle` path can neither call a function nor index a set. Name the whole set.
             Some(StepKind::Index) if self.is_path() => {
                 new.steps.truncate(end);
                 return Effect::Rewritten(new);
@@ -463,6 +480,7 @@ impl Reading {
 
         let (mut prefix, mut suffix) = ("!".to_owned(), String::new());
         if !transform.negate {
+            // With a map of `true` to `"Enabled"`, the old value is `(x.state == "Enabled")`.
             let (yes, _no) = transform.mapped("true").zip(transform.mapped("false"))?;
             (prefix, suffix) = ("(".to_owned(), format!(" == {yes})"));
         }

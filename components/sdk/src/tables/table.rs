@@ -139,6 +139,8 @@ impl Table {
         }
 
         let index: Vec<u8> = offsets.iter().flat_map(|row| serialize(&row)).collect();
+        // Serialize the snippets on their own first. That gives them a length prefix, like the
+        // index, so that `contents` can skip them without decoding.
         let start = serialize(&(head, serialize(&snippets), index));
         Self::from_bytes([start, entry_bytes].concat())
     }
@@ -184,6 +186,7 @@ impl<'t> Contents<'t> {
     fn decode(&self, offsets: &[u8]) -> Vec<Entry> {
         let mut entries = Vec::new();
         let mut reshaped = Vec::new();
+        // Each offset is a little-endian `u32`.
         for offset in offsets.as_chunks().0 {
             let mut bytes = &self.entries[u32::from_le_bytes(*offset) as usize..];
             let mut entry = Entry::deserialize(&mut bytes).expect(DECODE_FAILURE);

@@ -64,6 +64,7 @@ impl Timing<'_> {
         if let Some(release) = entry.changed {
             return self.verdict_on_new_meaning(release, entry_severity);
         }
+        // An entry with no release applies to every version.
         if entry.release().is_none() {
             return Some(Verdict::without_concern(entry_severity));
         }
@@ -75,6 +76,7 @@ impl Timing<'_> {
         } else {
             Severity::Note
         };
+        // The entry's own `severity` is a ceiling. The order is `Note`, `Warning`, `Error`.
         let max_severity = entry.severity.unwrap_or(Severity::Error);
         Some(Verdict::without_concern(severity.min(max_severity)))
     }
@@ -105,6 +107,7 @@ impl Timing<'_> {
         let is_unfinished = self.unfinished.contains(&release.major);
         let looks_older =
             is_unfinished && count_previously_passed == 0 && (has_target || has_changed);
+        // The code was last applied before the release, so it relies on the old meaning.
         if count_previously_before == previous.len() || looks_older {
             return Some(Verdict::without_concern(severity));
         }
@@ -112,6 +115,8 @@ impl Timing<'_> {
         let has_arrived = versions
             .iter()
             .all(|range| range.requires_at_least(release.version()));
+        // Some root may be crossing the release now: it is headed there, or there already, without
+        // having provably passed it before, or it was behind and the versions have changed.
         let may_be_crossing = ((has_target || has_arrived)
             && count_previously_passed < previous.len())
             || (count_previously_before > 0 && has_changed);
@@ -140,6 +145,8 @@ impl Timing<'_> {
         let target = self.provider.target?.major;
         let first = steps.iter().map(|step| step.from).min()?;
         let last = steps.iter().map(|step| step.to).max()?;
+        // Look for a gap before the table's first major, then between its steps, then after its
+        // last major.
         if self.any_root_applied_before(first.min(target)) {
             return Some(format!(
                 "regraft does not know what changed up to {name} {first}. Follow the provider's \
@@ -166,6 +173,8 @@ impl Timing<'_> {
             return true;
         };
         self.provider.versions.iter().all(|range| {
+            // A patch may raise the minimum within a major, as from 5.0 to 5.3, but not to another
+            // major or past the upper bound.
             let is_on_that_major = range
                 .lowest
                 .is_none_or(|lowest| lowest.major >= minimum.major);

@@ -194,6 +194,7 @@ impl<'a> BlockCheck<'a> {
         let read_concern = self
             .concerns
             .iter()
+            // Compare by identity: both passes borrow their entries from the same slice.
             .find(|concern| std::ptr::eq(concern.entry, entry))?;
         Some(read_concern.concern.clone())
     }
@@ -279,6 +280,8 @@ fn likelihood(
         return Likelihood::Known;
     };
     let is_error = verdict.severity == Severity::Error;
+    // For a `changed` entry, the verdict has a concern only if the files do not show which side of
+    // the release the code was last applied on.
     let may_have_crossed = verdict.concern.is_some();
 
     let is_only_possible = match verdict.severity {

@@ -179,6 +179,8 @@ impl<'a> Findings<'a> {
                         .edits
                         .push(Edit::require_provider(provider, minimum.version()));
                 }
+                // `append` empties the cautions, so only the first patch that is not unsafe gets
+                // them. That is the bump if there is one, since it was inserted at the front.
                 if patch.safety != crate::Safety::Unsafe {
                     patch.notes.append(&mut self.cautions);
                 }

@@ -122,11 +122,13 @@ fn incompatible_majors(checked_block: &CheckedBlock) -> Vec<u32> {
 fn has_old_form(body: &HclBody, entry: &Entry) -> bool {
     let members = body.members_at(&names(&entry.path));
     match &entry.operation {
+        // The name is the same in both forms, so only block syntax shows the old one.
         Operation::Reshape(new) if new.to == entry.path => {
             members.into_iter().any(HclMember::is_block)
         }
         Operation::Move(moved) if moved.to.contains(&entry.path) => false,
         Operation::Ensure(_) | Operation::Decode | Operation::Reference(_) => false,
+        // An empty path means that the whole type is removed, so any block of it counts.
         _ => entry.when.is_empty() && (entry.path.is_empty() || !members.is_empty()),
     }
 }

@@ -241,6 +241,7 @@ fn compute_change(
         return None;
     }
 
+    // The expression may stand for other values too, as `try(pool.a, var.other).size` does.
     if read.is_mixed {
         verdict.concern = Some(format!(
             "`{}` may read other values too. Check that they take this change.",
@@ -327,6 +328,8 @@ fn is_consumer(context: &Context, redirect: &Redirect, read: &Read) -> bool {
 
     let consumer = context.consumer_at(&read.location).unwrap_or_default();
     let is_listed = consumers.is_empty() || matches_any(consumers, &consumer.name);
+    // An exception covers only a read that is the whole argument, and not one inside a larger
+    // expression such as `"${x.id}/a"`.
     let is_excepted = consumer.is_whole && matches_any(except, &consumer.name);
     is_listed && !is_excepted
 }

@@ -47,6 +47,7 @@ pub fn parse_comparison_value(value: &Value) -> Parsed<String> {
     }
 
     let source = hcl_value(value)?;
+    // Require a leading digit, because Rust also parses `inf` and `nan` as numbers.
     let is_number = source
         .trim_start_matches('-')
         .starts_with(|first: char| first.is_ascii_digit());

@@ -108,6 +108,7 @@ fn parse_operation(
 
     let paths = operations::parse(operation, fields, prefix)?;
     match (operation, paths.first()) {
+        // The paths of a move's inner entries are relative to the block that it moves.
         ("move", Some((path, _))) => {
             common.inner = parse_inner(fields, &common, &format!("{path}."))?
         }
@@ -180,6 +181,7 @@ fn check_releases(fields: &Fields, entry: &Entry) -> Parsed {
         !entry.may_harm || changed.is_some(),
         "`may_harm` needs `changed`",
     )?;
+    // `None` sorts before any version, so an omitted `available` or `deprecated` passes.
     fields.check(
         removed.is_none()
             || available.map(|version| version.major) <= removed.map(|version| version.major),

@@ -99,6 +99,8 @@ impl<'t> Fields<'t> {
         }
         for other in self.table.keys() {
             let name = other.get_ref();
+            // Count a key as a misspelling if it is one insertion, deletion, substitution or swap
+            // away.
             if !self.is_requested(name) && strsim::osa_distance(name, key) <= 1 {
                 return fail(
                     other,

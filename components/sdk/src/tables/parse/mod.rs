@@ -203,6 +203,7 @@ impl TableSource {
     }
 
     fn compile(mut self) -> Table {
+        // The sort is stable, so the entries of one release keep the order of the files.
         self.entries.sort_by_key(|(_, entry)| entry.release());
         order_inner_reshapes_first(&mut self.entries);
 
@@ -243,6 +244,7 @@ fn order_inner_reshapes_first(entries: &mut [(Vec<String>, Entry)]) {
                 && inner.path.starts_with(&format!("{}.", outer.path))
         });
         if let Some(outer) = outer {
+            // Move the inner entry directly before the outer one, keeping the others in order.
             entries[outer..=index].rotate_right(1);
         }
     }
@@ -278,6 +280,7 @@ impl Lines {
     }
 
     fn number_at(&self, offset: usize) -> usize {
+        // The line number is one more than the number of line breaks before the offset.
         self.0.partition_point(|line_break| *line_break < offset) + 1
     }
 

@@ -38,6 +38,7 @@ pub fn parse(operation: &str, fields: &Fields, prefix: &str) -> Parsed<Operation
         "reference" => keys.reference(),
         "retype" => keys.retype(),
         "extract" => keys.extract(),
+        // Only `flag` remains, since the caller passes one of `entries::OPERATIONS`.
         _ => keys.flag(),
     }
 }
@@ -54,6 +55,7 @@ impl Keys<'_, '_> {
         let mut operations = Vec::new();
         for from in paths {
             let moved = Move {
+                // Without `to`, the value is transformed in place.
                 to: if to.is_empty() {
                     vec![from.clone()]
                 } else {
@@ -179,6 +181,7 @@ impl Keys<'_, '_> {
         } else if is_unordered {
             (from.clone(), IndexChange::Unordered)
         } else {
+            // From `path = "disk"` to `to = "disk[0]"` adds an index, and the reverse removes one.
             match self.indexed_path("to")? {
                 (to, true) if !had_index => (to, IndexChange::Add),
                 (to, false) if had_index => (to, IndexChange::Remove),

@@ -21,6 +21,8 @@ pub fn parse(fields: &Fields) -> Parsed<Transform> {
     };
 
     let has_map = !transform.map.is_empty();
+    // A `template` may be the fallback of a `map` or a `sibling`, and then does not count as a
+    // second transform.
     let has_template_alone = transform.template.is_some() && !has_map;
     let transforms_present = [
         has_map,

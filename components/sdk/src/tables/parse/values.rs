@@ -169,6 +169,7 @@ pub fn json(value: &Value) -> Parsed<String> {
             }
             Ok(format!("{{{}}}", entries.join(",")))
         }
+        // Numbers and booleans are written the same way in HCL and in JSON.
         _ => hcl_value(value),
     }
 }

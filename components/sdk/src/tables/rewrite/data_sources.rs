@@ -29,6 +29,7 @@ pub fn name_data_sources(rewrite: &mut Rewrite, source: &str) -> String {
 
     names.sort_by_key(|(star, _)| star.start);
     let mut resolved_source = source.to_owned();
+    // Replace from the end backwards, so that the remaining spans stay valid.
     for (star, name) in names.into_iter().rev() {
         resolved_source.replace_range(star.range(), &format!(".{name}"));
     }
@@ -74,6 +75,7 @@ fn find_or_declare(rewrite: &mut Rewrite, kind: &str) -> String {
         used_names.push(block.name());
     }
 
+    // In `provider = aws.east`, the alias is `east`.
     let alias = provider.and_then(|provider| provider.split_once('.'));
     let mut name = alias.map_or("current", |(_, alias)| alias).to_owned();
     while used_names.contains(&name.as_str()) {

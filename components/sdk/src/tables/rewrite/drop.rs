@@ -17,6 +17,7 @@ use crate::{ExpressionKind, HclBody, HclChange, HclMember, HclStep, ParsedExpr};
 /// Removes the arguments or blocks that a `drop` entry matches.
 pub fn apply(rewrite: &mut Rewrite, entry: &Entry) -> PatchResult {
     let name = entry.name();
+    // A condition's path is relative to the parent, so its first name is a member there.
     let is_about_itself = |condition: &Condition| names(&condition.path)[0] == name;
     if !entry.when.is_empty() && entry.when.iter().all(is_about_itself) {
         return drop_matching_items(rewrite, entry);
@@ -63,6 +64,7 @@ fn drop_matching_items(rewrite: &mut Rewrite, entry: &Entry) -> PatchResult {
         }
     }
 
+    // Remove from the end backwards, so that the indexes in the remaining paths stay valid.
     for path in paths.iter().rev() {
         rewrite.edit(path, &[], HclChange::Remove)?;
     }

@@ -22,6 +22,7 @@ use crate::{HclBody, HclChange, ParsedExpr};
 /// `default` is the value to write. Without one, the omission is reported with no patch.
 pub fn apply(rewrite: &mut Rewrite, entry: &Entry, default: Option<&DefaultValue>) -> PatchResult {
     let context = rewrite.context;
+    // An override file sets the path's top-level member, and so may supply the value.
     if context.is_overridden(rewrite.block, names(&entry.path)[0]) {
         return Ok(());
     }
@@ -71,6 +72,7 @@ fn ensure_in(
         rewrite.is_uncertain |= nullness(rewrite.context, old) == Chance::Unknown;
     }
     let Some(default) = default else {
+        // The cause is empty, so the user sees only the entry's step.
         return misfit("");
     };
     let value = new_value(rewrite, default)?;
@@ -85,6 +87,7 @@ fn ensure_in(
             &[],
             HclChange::AppendBlock(format!("{name} {value}")),
         ),
+        // The argument is a literal `null`, or is omitted and the default is not a block.
         _ => rewrite.edit(&body.path, &[name], HclChange::Set(value)),
     }
 }
@@ -109,6 +112,7 @@ fn may_take_default(
     } else {
         Chance::Likely
     };
+    // `Chance` is ordered `Never`, `Unknown`, `Likely`.
     keeps_old_default && nullness(rewrite.context, old) >= threshold
 }
 

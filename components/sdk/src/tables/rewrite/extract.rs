@@ -33,6 +33,7 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, extract: &Extract) -> PatchRe
     let block = rewrite.block;
     let resource = new_resource(rewrite, entry, extract)?;
     rewrite.edit(&rewrite.parsed().body.path, &[&entry.path], HclChange::Cut)?;
+    // An empty span at the end of the old block, where the new resource is inserted.
     let end = Span {
         start: block.span.end,
         ..block.span
@@ -167,6 +168,7 @@ fn ignore_unmanaged(new: &mut Rewrite, import: &ImportEffects) -> PatchResult {
             continue;
         }
         match count_before(versions, *since) {
+            // No root is on a release before `since`, so all of them have the argument.
             0 => ignored.push(name.as_str()),
             older_count if older_count < versions.len() => {
                 new.concern = Some(format!(
@@ -176,6 +178,7 @@ fn ignore_unmanaged(new: &mut Rewrite, import: &ImportEffects) -> PatchResult {
                     new.context.head.provider_name()
                 ));
             }
+            // Every root is on an earlier release, which does not have the argument.
             _ => {}
         }
     }

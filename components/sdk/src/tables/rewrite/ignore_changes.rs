@@ -54,6 +54,7 @@ pub fn update(rewrite: &mut Rewrite, entry: &Entry, before: &ParsedBlock) -> Pat
         return Ok(());
     }
 
+    // Go backwards, so that editing an item does not shift the indexes of the remaining ones.
     for (index, item) in ignored.iter().enumerate().rev() {
         let reading = item.reading.clone().with_forms(&forms);
         let Some(mut new_paths) = replacements(&reading, entry) else {
@@ -69,6 +70,7 @@ pub fn update(rewrite: &mut Rewrite, entry: &Entry, before: &ParsedBlock) -> Pat
         if matches!(entry.operation, Operation::Flag) || condition_truth != Truth::Yes {
             return misfit("`ignore_changes` names it.");
         }
+        // Skip a new path that the list has already.
         new_paths.retain(|new| ignored.iter().all(|other| other.reading.tail() != *new));
 
         let mut path = parsed.body.path_to(&LIST);
@@ -118,6 +120,7 @@ fn replace_item(
         }
         rewrite.edit(item, &[], HclChange::Set(added_paths.remove(0)))?;
     }
+    // Each path is inserted directly after the item, so insert the last one first.
     for path in added_paths.into_iter().rev() {
         rewrite.edit(item, &[], HclChange::InsertAfter(path))?;
     }
@@ -195,6 +198,7 @@ fn fate_of_source_block(entries: &[Entry], entry: &Entry, ignored: &Reading) -> 
 fn entries_after<'e>(entries: &'e [Entry], entry: &Entry) -> &'e [Entry] {
     let inner_lists = entries.iter().map(|outer| &outer.inner[..]);
     for list in inner_lists.chain([entries]) {
+        // Find the entry by identity: it is borrowed from one of these lists.
         if let Some(index) = list.iter().position(|other| std::ptr::eq(other, entry)) {
             return &list[index + 1..];
         }

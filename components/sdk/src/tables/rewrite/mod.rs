@@ -121,6 +121,8 @@ impl<'a> Rewrite<'a> {
             Operation::Retype(new) => retype::apply(self, entry, new)?,
             Operation::Extract(new) => extract::apply(self, entry, new)?,
             Operation::Flag if !sites::find_all(self, entry)?.is_empty() => {
+                // A flag never has a patch. The cause is empty, so the user sees only the entry's
+                // step.
                 return Err(NoPatch::Misfit(String::new()));
             }
             Operation::Flag | Operation::Reference(_) => {}

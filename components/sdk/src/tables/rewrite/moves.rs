@@ -49,14 +49,17 @@ pub fn apply(rewrite: &mut Rewrite, entry: &Entry, moved: &Move) -> PatchResult 
 
     let path = names(&entry.path);
     let targets: Vec<Vec<&str>> = moved.to.iter().map(|to| names(to)).collect();
+    // Find the innermost parent that the old path shares with every target.
     let depth = targets
         .iter()
         .map(|to| shared_depth(&path, to))
         .min()
         .unwrap_or(0);
+    // Find the sites again, since the inner entries may have edited the block.
     let sites = find_sites(rewrite, entry, moved)?;
 
     let parsed = rewrite.parsed();
+    // Go backwards, so that an edit does not invalidate the paths of the remaining bodies.
     for body in parsed.body.bodies_at(&path[..depth]).into_iter().rev() {
         if !sites.iter().any(|site| site.starts_with(&body.path)) {
             continue;
@@ -92,6 +95,7 @@ impl MoveInBody<'_> {
         }
 
         for other in &self.moved.also_drop {
+            // The parser ensures that each `also_drop` path starts with `body_names`.
             rewrite.remove_all(self.body, &names(other)[self.body_names.len()..])?;
         }
         self.remove_empty_parents(rewrite)
@@ -137,6 +141,8 @@ impl MoveInBody<'_> {
         for &target in others {
             let value = match value_for(target) {
                 same if same == value_for(first) => &moved_source,
+                // This target takes a different value from the first. That value was built for the
+                // old position, so use it only if moving left the first one's text unchanged.
                 other if moved_source == *value_for(first) => other,
                 _ => return misfit(format!("`{}` is not one value.", self.from.join("."))),
             };
@@ -203,10 +209,12 @@ impl MoveInBody<'_> {
         for &target in &self.targets {
             match body.members_at(target).first() {
                 Some(existing) if target != self.from => {
+                    // Nothing is lost if both values agree, or if the old one is null.
                     if existing.source != new && !old.tree.is_null() && self.targets.len() == 1 {
                         return misfit(format!("`{}` is set as well.", target.join(".")));
                     }
                 }
+                // The target is unset, or is the old argument itself.
                 _ => unset_targets.push(target),
             }
         }
@@ -341,6 +349,8 @@ fn mark_unsafe_if_parent_may_differ(
     };
 
     for name in &moved.also_drop {
+        // The two agree if they have the same source, or if the child reads the parent's argument,
+        // as in `group = pool.a.group`.
         if let (Some(child_argument), Some(parent_argument)) =
             (body.argument(name), parent.attribute(name))
             && child_argument.source != parent_argument.source

@@ -80,6 +80,7 @@ fn prepare_for_each(
         return Ok(());
     };
     let list = ParsedExpr::or_unknown(&argument.source);
+    // The host writes plain blocks for a literal list, and a literal null has no items.
     if matches!(
         list.tree.kind,
         ExpressionKind::Sequence | ExpressionKind::Null

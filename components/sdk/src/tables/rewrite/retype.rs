@@ -86,6 +86,7 @@ fn choose_route(rewrite: &mut Rewrite, retype: &Retype) -> Route {
         .is_some_and(|since| count_passed(versions, since) == versions.len());
     match &retype.id {
         Some(id) if !can_move => Route::Import(Some(data_sources::name_data_sources(rewrite, id))),
+        // Either every root supports `moved`, or the entry has no `id` and so no other route.
         _ => Route::Moved,
     }
 }
@@ -99,6 +100,7 @@ fn stay_on_old_major(rewrite: &mut Rewrite, release: Release) -> PatchResult {
     let (context, block) = (rewrite.context, rewrite.block);
     let provider = &context.provider;
     let has_upgrade_target = provider.target.is_some();
+    // With `--to`, `versions` reflects the requested upgrade, and not what is deployed.
     let deployed_versions = if has_upgrade_target {
         &provider.previous
     } else {
@@ -179,6 +181,7 @@ fn rewrite_reads(rewrite: &mut Rewrite, entry: &Entry, new_type: &str) -> PatchR
                     .intents
                     .extend(changes.iter().map(|change| change.to_edit(path)));
             }
+            // The new type has no equivalent, or the read would have to change but is not editable.
             _ => {
                 let source = match &read.indirect {
                     Some(indirect) => indirect.source.clone(),

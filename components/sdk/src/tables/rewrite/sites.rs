@@ -31,6 +31,7 @@ pub fn find(
             .named(entry.name())
             .into_iter()
             .find(|member| wanted(member));
+        // An entry with no path is about the whole block, so it needs no member.
         let is_present = member.is_some() || entry.path.is_empty();
         if is_present && applies(rewrite, entry, body, member)? {
             sites.push(body.path.clone());
@@ -58,6 +59,8 @@ pub fn applies(
         .map(|condition| evaluate_condition(rewrite, entry, condition, body))
         .min()
         .unwrap_or(Truth::Yes);
+    // Report a flag only on evidence. Other entries continue when `when` is unknown, and get a
+    // finding without a patch below.
     if when == Truth::No || (when == Truth::Unknown && is_flag) || !satisfies_beside(rewrite, entry)
     {
         return Ok(false);
@@ -126,6 +129,7 @@ pub fn reject_or_record_opaque_values(rewrite: &mut Rewrite, entry: &Entry) -> P
             return Ok(());
         }
 
+        // Above `Unknown` are `Partly` and `Yes`: the entry applies for at least one caller.
         if truth > Truth::Unknown && needs_only_presence(entry, rest) {
             rewrite.record_location(member.name_span);
             return misfit(format!(
@@ -167,6 +171,7 @@ fn require(rewrite: &Rewrite, entry: &Entry, condition: &Condition, body: &HclBo
         Truth::Unknown => ", which the code does not show",
         Truth::No | Truth::Partly => "",
     };
+    // For example: "The patch holds only where `tier` is set, which the code does not show."
     let test = message::condition(condition);
     misfit(format!(
         "The patch holds only where `{}` {test}{unknown_suffix}.",

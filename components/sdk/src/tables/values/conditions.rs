@@ -24,6 +24,7 @@ pub fn evaluate_all(
     let truths = conditions
         .iter()
         .map(|condition| evaluate(context, condition, block, body));
+    // `Truth` is ordered from `No` to `Yes`, so the minimum is the logical AND.
     truths.min().unwrap_or(Truth::Yes)
 }
 
@@ -81,6 +82,7 @@ pub fn evaluate_on_members(
     members: &[&HclMember],
 ) -> Truth {
     let is_negated = condition.is_negated;
+    // Terraform treats an omitted argument like one that is set to `null`.
     let source = members.first().map_or("null", |member| &member.source);
     match &condition.test {
         Test::OneOf(wanted) => is_one_of(context, members, wanted, is_negated),
@@ -88,6 +90,7 @@ pub fn evaluate_on_members(
             let truths = members
                 .iter()
                 .map(|member| has_items(context, block, member));
+            // The maximum is the logical OR: one member with items is enough.
             truths.max().unwrap_or(Truth::No)
         }
         Test::NoBlankItem => (!has_blank_item(context, members)).into(),
@@ -149,6 +152,7 @@ fn plain_values(context: &Context, member: &HclMember, wanted: &[String]) -> Vec
 
     // When comparing only with null or `""`, it is enough to know that the value is neither.
     let is_certainly_set = if wanted == ["null"] {
+        // Assume that the value is set unless the code explicitly allows null.
         nullness(context, &value) < Chance::Likely
     } else if wanted == [""] || wanted == ["", "null"] {
         emptiness(context, &value) == Chance::Never
@@ -275,6 +279,7 @@ fn known_prefix(value: &Expr) -> &str {
         ExpressionKind::Text(text) => text,
         ExpressionKind::Template => value.children.first().map_or("", known_prefix),
         _ if value.calls("abspath") => "/",
+        // `path.module` and `path.root` are normally relative paths, such as `.` or `../a`.
         _ if value.names().first() == Some(&"path") => ".",
         _ => "",
     }

@@ -49,6 +49,7 @@ pub fn before_encoding(directory: &Directory, block: &Block, argument: &Attribut
     let mut encodings = Vec::new();
     for value in trees_of(directory, block, argument) {
         let call = match (&value.kind, &value.children[..]) {
+            // Look through a string that is one interpolation, as in `"${base64encode(x)}"`.
             (ExpressionKind::Template, [only]) => only,
             _ => &value,
         };
@@ -133,8 +134,10 @@ fn of_call(name: &str, arguments: &[Expr], scope: Scope, depth: usize) -> Encodi
         }
         ("join", Some("")) => of_values(others, &[Selector::Any], scope, depth),
         ("join", Some(_)) => Encoding::Text,
+        // Leave out the `%` of verbs such as `%s`, which does not reach the result.
         ("format", Some(format)) if rules_out_base64(&format.replace('%', "")) => Encoding::Text,
         ("format", Some(_)) => of_values(others, &[], scope, depth),
+        // The result is an edited copy of the first argument.
         ("replace" | "templatestring", _) => of_values(&arguments[..1], &[], scope, depth),
         _ => Encoding::Unknown,
     }
@@ -185,6 +188,7 @@ fn of_base64_switch(value: &Expr) -> Encoding {
     match value.boolean() {
         Some(false) => Encoding::Text,
         None if !value.is_null() => Encoding::Unknown,
+        // The switch is true, or is null and so takes its default.
         _ => Encoding::Base64,
     }
 }
@@ -200,6 +204,7 @@ fn rules_out_base64(part: &str) -> bool {
 fn is_base64(text: &str) -> bool {
     let code = text.replace(['\r', '\n'], "");
     let digits = code.trim_end_matches('=');
+    // Base64 comes in groups of four characters, with at most two `=` as padding.
     let has_valid_length = code.len().is_multiple_of(4) && code.len() - digits.len() <= 2;
     has_valid_length && !digits.is_empty() && !digits.contains('=') && !rules_out_base64(digits)
 }

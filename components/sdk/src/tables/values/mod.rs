@@ -43,6 +43,7 @@ pub fn literal(value: &ParsedExpr) -> Option<&str> {
         ExpressionKind::Boolean(true) => Some("true"),
         ExpressionKind::Boolean(false) => Some("false"),
         // Return a number's source text, since parsing may have rounded it.
+        // Also require that it is no identifier, because Rust parses `inf` and `nan` as numbers.
         _ if value.source.parse::<f64>().is_ok() && value.tree.names().is_empty() => {
             Some(&value.source)
         }

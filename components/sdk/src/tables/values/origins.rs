@@ -137,6 +137,7 @@ pub fn split_traversal(expr: &Expr) -> Option<(&str, Vec<Selector>)> {
 pub fn last_selector(expr: &Expr) -> Option<Selector> {
     match &expr.kind {
         ExpressionKind::Member(name) => Some(Selector::Key(name.clone())),
+        // The children of `a[key]` are the operand and the key.
         ExpressionKind::Index => Some(selector_for(expr.children.get(1)?)),
         ExpressionKind::Splat => Some(Selector::Any),
         _ => None,
@@ -193,6 +194,7 @@ impl Search<'_, '_> {
     /// Follows an expression that is not a reference. `path` is the part of its value being traced.
     fn follow_value(&mut self, expr: &Expr, path: &[Selector], scope: Scope) {
         match (&expr.kind, &expr.children[..], path) {
+            // A step on something other than a name, as in `merge(a, b).key`.
             (_, [operand, ..], _) if let Some(selector) = last_selector(expr) => {
                 self.follow(operand, &prepend(selector, path), scope);
             }
@@ -207,6 +209,7 @@ impl Search<'_, '_> {
                 self.follow(map, &prepend(selector_for(key), path), scope);
                 self.follow_all(default, path, scope);
             }
+            // Indexes are not tracked, so any item of the list may be the selected one.
             (ExpressionKind::Sequence, items, [_, rest @ ..]) => {
                 self.follow_all(items, rest, scope)
             }
@@ -220,6 +223,8 @@ impl Search<'_, '_> {
             }
             // Null has no members, so it contributes no origin.
             (ExpressionKind::Null, _, [_, ..]) => {}
+            // The value is unknown, or the path leads into something opaque, such as the result of
+            // another function.
             (ExpressionKind::Unknown, ..) | (_, _, [_, ..]) => self.report_unknown(),
             // Nothing is left to select, so this expression is an origin.
             (_, _, []) => (self.visit)(Some((expr, scope))),
@@ -239,6 +244,7 @@ impl Search<'_, '_> {
             "local" => {
                 self.follow_argument(
                     directory,
+                    // `locals.NAME` asks the host for the `locals` blocks that set that name.
                     directory.find(&[&format!("locals.{member}")], None).last(),
                     member,
                     rest,

@@ -72,6 +72,7 @@ fn presence_in_type(constraint: &Expr, names: &[&str]) -> Truth {
     let Some((first, rest)) = names.split_first() else {
         return Truth::Yes;
     };
+    // The type's argument: the `T` of `list(T)` or `optional(T)`, or the keys of `object({...})`.
     let Some(inner) = constraint.children.first() else {
         return Truth::Unknown;
     };
@@ -105,6 +106,8 @@ fn find_entry<'e>(object: &'e Expr, name: &str) -> Result<&'e Expr, Truth> {
 /// Combines the results for alternative values. The result is `Partly` if only some are `Yes`.
 fn combine_alternatives(truths: impl Iterator<Item = Truth>) -> Truth {
     let truths: Vec<Truth> = truths.collect();
+    // `Truth` is ordered `No`, `Unknown`, `Partly`, `Yes`. With no `Yes`, one `Unknown` therefore
+    // outweighs any number of `No`.
     match (truths.iter().min(), truths.iter().max()) {
         (Some(least), Some(Truth::Yes)) if *least != Truth::Yes => Truth::Partly,
         (_, Some(greatest)) => *greatest,

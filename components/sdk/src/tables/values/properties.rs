@@ -41,6 +41,7 @@ pub fn nullness(context: &Context, value: &ParsedExpr) -> Chance {
     }
 
     let is_call = matches!(value.tree.kind, ExpressionKind::Call(_));
+    // Most functions never return null, whatever their arguments are.
     if (is_call && !calls_any(&value.tree, &NULLABLE_FUNCTIONS))
         || is_attribute(context, &value.tree)
     {
@@ -50,6 +51,7 @@ pub fn nullness(context: &Context, value: &ParsedExpr) -> Chance {
     let values = context.directory.values_of(&value.source);
     let resolved = max_chance(values.iter().map(nullness_of_resolved));
     let mentions_null = value.tree.descendants().into_iter().any(Expr::is_null);
+    // Evaluation was inconclusive, but the code spells out a null, as in `try(x, null)`.
     if resolved == Chance::Unknown && mentions_null {
         return Chance::Likely;
     }
@@ -105,6 +107,7 @@ fn nullness_of_variable(context: &Context, variable: &Block) -> Option<Chance> {
         return Some(Chance::Likely);
     }
     match context.directory.kind() {
+        // Assume that nobody passes an explicit null to a root module's variable.
         DirectoryKind::Root | DirectoryKind::Example => Some(Chance::Never),
         _ => None,
     }
@@ -119,6 +122,7 @@ fn nullness_of_resolved(value: &Expr) -> Chance {
         | ExpressionKind::Member(_)
         | ExpressionKind::Index
         | ExpressionKind::Unknown => Chance::Unknown,
+        // Other literals, templates, operators, collections and the remaining functions.
         _ => Chance::Never,
     }
 }
@@ -176,6 +180,8 @@ fn is_attribute(context: &Context, value: &Expr) -> bool {
         [kind, name, ..] => (kind, format!("{kind}.{name}")),
         _ => return false,
     };
+    // A resource type has an underscore, unlike `var`, `local`, `module` and `each`. The outputs of
+    // a remote state are arbitrary values, so they may be null.
     kind.contains('_') && kind != "terraform_remote_state" && context.is_referenced(&address)
 }
 
@@ -207,6 +213,7 @@ pub(super) fn calls_any(value: &Expr, functions: &[&str]) -> bool {
 
 /// Returns the two results of a conditional.
 pub(super) fn branches(conditional: &Expr) -> &[Expr] {
+    // The first child is the condition.
     conditional.children.get(1..).unwrap_or_default()
 }
 

@@ -98,12 +98,14 @@ pub fn text_before_value(template: &str) -> &str {
 fn replace_placeholders(template: &str, mut placeholders: Vec<Placeholder>) -> String {
     placeholders.sort_by_key(|hole| hole.span.start);
     let mut text = template.to_owned();
+    // Replace from the end backwards, so that the remaining spans stay valid.
     for Placeholder { span, value } in placeholders.into_iter().rev() {
         let range = span.range();
         if !is_whole_interpolation(template, span) {
             text.replace_range(range, &value.operand());
         } else if is_quoted(&value) && !template.contains("<<") {
             // Inline a string's contents, except in a heredoc, where escapes mean something else.
+            // Strip the quotes, and replace the surrounding `${` and `}` too.
             let content = &value.source[1..value.source.len() - 1];
             text.replace_range(range.start - "${".len()..range.end + "}".len(), content);
         } else if is_integer(&value) && !is_only_interpolation(template, span) {

@@ -40,10 +40,13 @@ pub fn apply(
     if transform.is_none() || (is_null && transform.map.is_empty()) {
         return Ok(value.source.clone());
     }
+    // A heredoc must end on a line of its own, so text cannot simply be put after it.
     if value.source.starts_with("<<") {
         return Err("Its value is a heredoc.".to_owned());
     }
 
+    // Try the rewrites that need no null guard first: a sibling attribute, a value that is already
+    // migrated, a mapped literal and a plain negation.
     if let Some(new) = transform
         .sibling
         .as_ref()
@@ -63,6 +66,7 @@ pub fn apply(
         return Ok(new);
     }
 
+    // Otherwise compute the new value from the old expression.
     let new = if transform.negate {
         format!("!{}", value.operand())
     } else if transform.list {
@@ -194,6 +198,7 @@ fn add_null_guard(
 /// if there is none, or the template is no plain string.
 fn template_prefix(transform: &Transform) -> Option<&str> {
     let (start, _) = transform.template.as_ref()?.split_once("${value}")?;
+    // `start` includes the opening quote, so a length of 1 means that there is no prefix.
     (start.len() > 1).then_some(start)
 }
 
@@ -209,6 +214,7 @@ fn trim_template_prefix(transform: &Transform, value: &ParsedExpr) -> ParsedExpr
     if is_surely_old || literal(value).is_some() {
         return value.clone();
     }
+    // `start` has its opening quote already, so only the closing one is added.
     ParsedExpr::or_unknown(&format!("trimprefix({}, {start}\")", value.source))
 }
 
@@ -242,6 +248,8 @@ fn shows_no_old_form(transform: &Transform, name: &str, value: &ParsedExpr) -> b
         if redirect(sibling, value).is_some() {
             return false;
         }
+        // With no template, only a read of an old attribute can be rewritten. A read of any other
+        // attribute of the sibling is taken to be intended.
         if transform.template.is_none() || attribute_read(sibling, value).is_some() {
             return true;
         }
@@ -249,6 +257,7 @@ fn shows_no_old_form(transform: &Transform, name: &str, value: &ParsedExpr) -> b
 
     if let Some(template) = &transform.template {
         let start = substitute::text_before_value(template);
+        // A `start` of one character is only the opening quote, which any string would match.
         let has_start = start.len() > 1
             && value
                 .tree
@@ -297,6 +306,7 @@ fn collect_attributes<'e>(value: &'e Expr, attributes: &mut Vec<&'e String>) {
     // Skip the earlier steps of the traversal, since only its last attribute matters.
     let mut operand = value;
     while last_selector(operand).is_some() {
+        // The first child of a member, an index or a splat is its operand.
         operand = &operand.children[0];
     }
     for child in &operand.children {

@@ -75,6 +75,7 @@ fn distinct_blocks<'p>(
 
 /// Returns a name that may be set more than once, for at least one caller of the module.
 fn find_duplicate_name(context: &Context, blocks: &[NamedBlock]) -> Option<Name> {
+    // A single `dynamic` block can still repeat a name across its iterations.
     if blocks.len() < 2 && !blocks.iter().any(NamedBlock::is_dynamic) {
         return None;
     }

@@ -69,6 +69,7 @@ impl Name {
                 let matches_pattern = name
                     .strip_prefix(start)
                     .is_some_and(|rest| rest.ends_with(end));
+                // The exact name may also be a parent, as `labels` is of `"labels.${key}"`.
                 matches_pattern || is_inside(start, name)
             }
             (

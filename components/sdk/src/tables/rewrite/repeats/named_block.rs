@@ -102,6 +102,7 @@ impl<'p> NamedBlock<'p> {
         let scope = Scope::of(root);
         if let Some(repetition) = &self.repetition {
             return match evaluated.map(|evaluated| &evaluated.children[..]) {
+                // The two halves of the pair that `name_expression` builds.
                 Some([name_list, collection]) => repetition.names(name_list, collection, scope),
                 _ => repetition.unknown_names(None, None),
             };
@@ -112,6 +113,7 @@ impl<'p> NamedBlock<'p> {
             .as_deref()
         {
             Some([origin]) => Name::of(Some(origin)),
+            // The name has several possible origins or an unknown one, so use what it shows itself.
             _ => Name::of(evaluated),
         };
         BlockNames::distinct(vec![name])
@@ -201,6 +203,7 @@ impl Repetition<'_> {
         let is_set =
             self.collection.tree.calls("toset") || resolved.is_some_and(|expr| expr.calls("toset"));
         self.iterator_reads().iter().any(|path| match &path[..] {
+            // `set.key` is always unique. `set.value` is unique only when iterating over a set.
             [Selector::Key(part)] => part == "key" || is_set,
             _ => false,
         })
