@@ -62,6 +62,7 @@ pub fn is_named_by(object: &Object, node: &Yaml) -> bool {
         return true;
     }
 
+    // In `Chart.yaml`, a dependency is two steps below the root, as in `dependencies[0]`.
     let is_chart_dependency = node.path.len() == 2
         && node.key("repository").exists()
         && path::name(&object.file.path) == "Chart.yaml";
@@ -69,6 +70,7 @@ pub fn is_named_by(object: &Object, node: &Yaml) -> bool {
 }
 
 fn is_chart_name(name: &Yaml) -> bool {
+    // A chart may be named by a path or URL, such as `crossplane-stable/crossplane`.
     matches!(
         path::name(name.text()),
         "crossplane" | "universal-crossplane"
@@ -101,6 +103,7 @@ fn find_manifest_pins(object: &Object, pins: &mut Vec<ChartPin>) {
             continue;
         }
 
+        // Argo CD calls the chart's version `targetRevision`.
         for version in [node.key("version"), node.key("targetRevision")] {
             if let Some(versions) = version_range::parse(version.text()) {
                 pins.push(ChartPin {
@@ -124,6 +127,7 @@ fn find_manifest_pins(object: &Object, pins: &mut Vec<ChartPin>) {
 /// ```
 fn find_terraform_pins(file: &SourceFile, pins: &mut Vec<ChartPin>) {
     let lines = split_terraform_lines(file);
+    // An unindented `}` ends a top-level block.
     for block in lines.split(|line| line.key == "}" && line.indent == 0) {
         let Some(chart) = block
             .iter()
@@ -142,6 +146,7 @@ fn find_terraform_pins(file: &SourceFile, pins: &mut Vec<ChartPin>) {
 
         for line in block {
             if line.key == version_key
+                // Equal indentation excludes a `version` in a nested block or map.
                 && line.indent == chart.indent
                 && let Some(versions) = parse_quoted_constraint(line.value)
             {
@@ -158,6 +163,7 @@ fn split_terraform_lines(file: &SourceFile) -> Vec<TerraformLine<'_>> {
     let mut lines = Vec::new();
     for line in file.lines() {
         let (key, value) = line.text.split_once('=').unwrap_or((line.text, ""));
+        // `line.range` starts after the indentation, so look at the text before it.
         let indentation = file.text[..line.range.start]
             .rsplit('\n')
             .next()

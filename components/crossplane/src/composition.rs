@@ -42,6 +42,7 @@ pub fn all<'r>(repository: &'r Repository) -> impl Iterator<Item = &'r Object> {
 
 /// Returns whether a composition uses Crossplane's built-in patch-and-transform.
 pub fn is_native(composition: &Object) -> bool {
+    // Crossplane 1 defaults `mode` to `Resources`, so a missing mode means native too.
     composition.text("spec.mode") != "Pipeline" && composition.get("spec.resources").exists()
 }
 

@@ -220,6 +220,7 @@ fn read_repository(directory: &Directory) -> Repository<'_> {
     let mut markers = Vec::new();
     for definition in xrd::all(&repository) {
         let group = definition.text("spec.group");
+        // Kubernetes requires a dot in a custom group. This skips empty and fully templated ones.
         if group.contains('.') {
             markers.push(group + "/");
         }

@@ -50,6 +50,7 @@ pub fn built_in_repository<'r>(repository: &'r Repository) -> impl Iterator<Item
 
 /// Returns the node of a `dependsOn` entry that names its package.
 pub fn dependency_reference(entry: &Yaml) -> Option<Yaml> {
+    // An entry names its package under its type, or under `package` beside a `kind`.
     ["function", "provider", "configuration", "package"]
         .into_iter()
         .map(|key| entry.key(key))
@@ -61,6 +62,7 @@ pub fn dependency_reference(entry: &Yaml) -> Option<Yaml> {
 /// For example, `xpkg.crossplane.io/team/function-a` becomes `team-function-a`.
 pub fn installed_name(source: &str) -> String {
     let repository = match source.split_once('/') {
+        // The first part is a registry host only if it has a dot or a port.
         Some((host, repository)) if host.contains(['.', ':']) => repository,
         _ => source,
     };

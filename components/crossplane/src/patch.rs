@@ -36,6 +36,8 @@ pub fn direction(patch: &Yaml) -> Direction {
         PatchEndpoint::Composite
     };
 
+    // Types such as `ToCompositeFieldPath` and `CombineToEnvironment` read the resource. All others
+    // write it, including a patch with no `type`.
     if patch_type.starts_with("To") || patch_type.starts_with("CombineTo") {
         Direction {
             from: PatchEndpoint::Resource,

@@ -69,6 +69,7 @@ impl Releases {
     /// version constraints.
     pub fn for_file(&self, file_path: &str) -> PossibleReleases {
         let versions = if let Some(target) = target("crossplane") {
+            // `--to crossplane@2` stands for 2.0 and every later release before 3.0.
             let next_major = Version::new(target.major.saturating_add(1), 0, 0);
             Some(VersionRange {
                 lowest: Some(target),

@@ -38,6 +38,7 @@ pub fn indent(line: &str) -> usize {
 /// Returns the value of a line that starts with `key: value` or `key = value`.
 pub fn field_value<'l>(line: &'l str, key: &str) -> Option<&'l str> {
     let after_key = line
+        // Skip the indentation, a list marker and an opening quote, as in `- "key": value`.
         .trim_start_matches([' ', '\t', '-', '"'])
         .strip_prefix(key)?;
     let value = after_key
@@ -173,7 +174,9 @@ pub fn composed_api_version<'l>(lines: &[&'l str], index: usize) -> Option<&'l s
         .trim_start_matches(['"', ' '])
         .strip_prefix([':', '='])?;
 
+    // As in `myapiVersion`, `xr.apiVersion` or `$apiVersion`.
     let is_end_of_other_name = before.ends_with(is_word_character) || before.ends_with(['.', '$']);
+    // The first `=` is stripped already, so another one means `==`.
     let is_comparison = value.starts_with('=');
     if is_end_of_other_name || is_comparison {
         return None;
@@ -185,6 +188,7 @@ pub fn composed_api_version<'l>(lines: &[&'l str], index: usize) -> Option<&'l s
     if is_reference || is_wrapped(lines, index) {
         return None;
     }
+    // In an inline object, a comma ends the value: `{apiVersion = "a.io/v1", kind = "B"}`.
     Some(value.split(',').next().unwrap_or(value).trim())
 }
 

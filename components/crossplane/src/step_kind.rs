@@ -105,6 +105,8 @@ fn has_patch_and_transform_shape(input: &Yaml) -> bool {
         return true;
     }
 
+    // No template has a base. Such a step may still patch the environment, or resources from other
+    // steps.
     input.key("kind").text() == "Resources"
         && (templates.iter().any(has_patches) || has_patches(&input.key("environment")))
 }

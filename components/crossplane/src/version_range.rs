@@ -36,6 +36,7 @@ pub fn union(one: VersionRange, other: VersionRange) -> VersionRange {
     let below = match (one.below, other.below) {
         (Some(one), Some(other)) if one < other => Some(other),
         (Some(one), Some(_)) => Some(one),
+        // A missing upper bound on either side leaves the union without one.
         _ => None,
     };
     VersionRange { lowest, below }
@@ -57,17 +58,22 @@ fn parse_alternative(text: &str) -> Option<VersionRange> {
         below: None,
     };
     for term in terms.split([',', ' ']).filter(|term| !term.is_empty()) {
+        // The operator is all before the first digit or letter: `>=` in `>=v1.15`.
         let (operator, version) = term.split_at(term.find(char::is_alphanumeric)?);
         let PartialVersion { version, precision } = PartialVersion::parse(version)?;
 
         match operator {
+            // `>` is treated as `>=`, which can only widen the range.
             ">=" | ">" => range.lowest = Some(version),
             "" if is_hyphen_range => range.lowest = Some(version),
             "<" => range.below = Some(version),
+            // The upper bound is exclusive, so `<=1.18` means below 1.19.0.
             "<=" => range.below = Some(next_version(version, precision)),
             "^" => range = range_until_next_version(version, 1),
+            // `~1.18.2` stays below 1.19, and `~1` below 2.
             "~" | "~>" => range = range_until_next_version(version, precision.min(2)),
             "" | "=" => range = range_until_next_version(version, precision),
+            // Other operators, such as `!=`, do not narrow the range.
             _ => {}
         }
     }
@@ -81,6 +87,7 @@ fn parse_alternative(text: &str) -> Option<VersionRange> {
 impl PartialVersion {
     /// Parses `1.20`, `v1.14.1-0` or `2.x`. Returns `None` if the text starts with no number.
     fn parse(text: &str) -> Option<Self> {
+        // Drop a pre-release or build suffix, such as `-0` or `+up.1`.
         let numbers = text
             .trim()
             .trim_start_matches('v')

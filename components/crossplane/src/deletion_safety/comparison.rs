@@ -41,6 +41,7 @@ impl<'r> RevisionComparison<'r> {
         let head_copies = group_by_identity(head);
 
         let mut pairs = Vec::new();
+        // Objects are tracked by address, because several copies may share one identity.
         let mut paired_objects = BTreeSet::new();
         for old in &base.objects {
             if old.name().is_empty() {

@@ -38,6 +38,7 @@ struct FieldValues {
 
 /// Checks a definition or a composition that is in both revisions.
 pub(super) fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+    // If a Helm action adds or removes keys, a field may be set although it looks absent.
     if old.has_templated_keys() || new.has_templated_keys() {
         return;
     }

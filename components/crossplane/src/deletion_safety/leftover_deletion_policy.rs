@@ -28,6 +28,7 @@ pub(super) fn check(resource: &ManagedResource, findings: &mut Vec<Finding>) {
     let deletion_policy = resource.spec().key("deletionPolicy");
     let (node, fix) = match resource.deletion_policy_patch {
         Some(patch) => (patch, manual_fix()),
+        // `is_written` is also true for a `deletionPolicy:` with a null value.
         None if deletion_policy.is_written() => (&deletion_policy, translate_policy(resource)),
         None => return,
     };
@@ -65,6 +66,7 @@ pub(super) fn report_in_inline_code(composition: &Object, findings: &mut Vec<Fin
 /// Returns a fix that replaces the deletion policy with the equivalent management policies.
 fn translate_policy(resource: &ManagedResource) -> Fix {
     let spec = resource.spec();
+    // `None` means that a policy is not a known literal, for example because it is templated.
     let Some(mut policies) = Policies::in_effect(&spec) else {
         return manual_fix();
     };

@@ -82,6 +82,7 @@ fn report_no_longer_deployed(
     for kustomization in &comparison.head.kustomizations {
         let folder = kustomization.folder();
         let lost_definition = base_folders.contains(folder) && !head_folders.contains(folder);
+        // A kustomization that another one includes is not top-level.
         if !lost_definition || is_included_by_another(comparison.base, folder) {
             continue;
         }
@@ -109,6 +110,7 @@ fn report_no_longer_deployed(
 fn deploying_folders(repository: &Repository, definition: &Object) -> BTreeSet<String> {
     let mut deleting_folders = Vec::new();
     for applied_overlay in repository.overlays_on(definition) {
+        // A merge patch with `$patch: delete` drops its object from the kustomization's output.
         if applied_overlay.overlay.mentions("$patch: delete") {
             deleting_folders.push(applied_overlay.kustomization.folder());
         }

@@ -44,6 +44,8 @@ pub(super) fn check(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
     let base = CompositionRevision::read(old);
     let head = CompositionRevision::read(new);
 
+    // A pipeline matches resources to templates only by name, so it cannot find those that unnamed
+    // templates made.
     if base.matches_by_position() && !composition::is_native(new) {
         let message = unnamed_pipeline_message(new);
         let fix = Fix::Manual(NAME_FIRST_STEP.to_owned());
@@ -82,6 +84,8 @@ fn report_lost_templates(
         };
 
         let name = display_name(template, position);
+        // For example: "The template `vpc` of Composition/network is gone. Crossplane deletes the
+        // VPC that it made for each XNetwork. The cloud resource goes with it."
         let message = format!(
             "The template `{name}` of {} {}. Crossplane deletes the {} that it made for each {}. \
              {}.",
@@ -221,6 +225,7 @@ impl<'a> CompositionRevision<'a> {
 fn resource_names(code: &str) -> Vec<&str> {
     let mut names = Vec::new();
     for marker in NAME_MARKERS {
+        // The first piece is the code before any marker. Each later one starts just after a marker.
         names.extend(code.split(marker).skip(1).filter_map(parse_literal_name));
     }
     names

@@ -47,6 +47,7 @@ pub(super) fn check(
 
 fn lacks_scope(definition: &Object) -> bool {
     xrd::is_version_2(definition)
+        // A document without `spec.names` only patches a definition, and need not repeat its scope.
         && definition.get("spec.names").exists()
         && !definition.get("spec.scope").exists()
 }

@@ -92,6 +92,7 @@ fn report_object_changes(
 
 /// Compares the content of an object in the base with its counterpart in the head.
 fn report_content_changes(old: &Object, new: &Object, findings: &mut Vec<Finding>) {
+    // Skip objects whose keys depend on Helm values, and those whose data is unchanged.
     if old.has_templated_keys() || new.has_templated_keys() || old.root.data() == new.root.data() {
         return;
     }

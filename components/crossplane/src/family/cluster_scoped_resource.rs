@@ -40,6 +40,7 @@ pub fn check(family: &Family, directory: &Directory, findings: &mut Vec<Finding>
 
     let mut repository = Repository::read(directory);
     let kinds = Kinds::load(&repository);
+    // Existing twins are in the namespaced groups, which the family's own markers do not match.
     repository.add_files_containing(&[namespaced_group(family.main_domain())]);
     let migration = FamilyMigration {
         family,
@@ -50,6 +51,7 @@ pub fn check(family: &Family, directory: &Directory, findings: &mut Vec<Finding>
     // Group the resources by file. They often refer to each other, so each file gets one patch and
     // one new file of twins.
     let resources = migration.find_resources_without_twin();
+    // `chunk_by` only groups neighbours. The repository lists a file's objects together.
     for resources_of_file in resources.chunk_by(|one, other| one.shares_file_with(other)) {
         let fix = to_fix(migration.draft_fix(resources_of_file), Safety::Unsafe);
         for resource in resources_of_file {
@@ -172,6 +174,7 @@ impl<'a> FamilyMigration<'a> {
         )?;
         let final_policies = match Policies::in_effect(&spec) {
             Some(policies) if !resource.name().is_empty() => policies,
+            // Either a policy is not a known literal, or there is no name, as with `generateName`.
             _ => return Err(non_literal_refusal(resource)),
         };
 
@@ -213,6 +216,8 @@ fn parse_group(line: &str) -> Option<&str> {
 /// Returns the edits that add the labels that pair a resource with its twin. `side` selects which
 /// of the two is labeled.
 fn set_labels(resource: &Object, side: Side, domain: &str) -> Vec<YamlEdit> {
+    // A templated name is a placeholder here. Sanitizing could cut it, and it could then not be
+    // turned back into its `{{ action }}`.
     let id = if resource.is_templated(&resource.get("metadata.name")) {
         resource.name()
     } else {

@@ -85,6 +85,8 @@ impl Family {
         self.domains
             .iter()
             .filter_map(|domain| group.strip_suffix(domain))
+            // The suffix must start at a label: `aws.upbound.io` does not contain
+            // `myaws.upbound.io`.
             .any(|prefix| prefix.is_empty() || prefix.ends_with('.'))
     }
 }

@@ -174,6 +174,8 @@ impl Function {
         match self.kind {
             StepKind::PatchAndTransform => composition::is_native(composition),
             StepKind::EnvironmentConfigs => selects_environment(composition),
+            // This is function-go-templating, which runs the step that the namespaced migration
+            // appends to a pipeline with code steps.
             _ => wants_namespaced() && !composition::code_steps(composition).is_empty(),
         }
     }

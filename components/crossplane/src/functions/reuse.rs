@@ -102,6 +102,7 @@ impl FunctionSearch<'_> {
             }
         }
 
+        // Prefer an object that is not a sample (`false` sorts before `true`).
         let Some(chosen_object) = candidates
             .iter()
             .min_by_key(|object| path::is_sample(&object.file.path))

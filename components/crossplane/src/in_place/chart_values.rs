@@ -75,6 +75,7 @@ pub(super) fn find_registries(repository: &Repository) -> Vec<String> {
     let mut hosts = Vec::new();
     for arguments in find_arguments(repository) {
         let command_line = join_arguments(&arguments.node);
+        // The first piece is the text before any flag. Each later one starts just after a flag.
         for after_flag in command_line.split(REGISTRY_FLAG).skip(1) {
             if let Some(host) = parse_flag_value(after_flag) {
                 hosts.push(host.to_owned());
@@ -105,6 +106,7 @@ fn is_values_file(object: &Object) -> bool {
 fn may_contain_arguments(node: &Yaml) -> bool {
     match node.name() {
         "args" => true,
+        // Argo CD embeds a values file as the string `values`, and one parameter as `value`.
         "values" | "value" => !node.text().is_empty(),
         _ => false,
     }
@@ -113,6 +115,7 @@ fn may_contain_arguments(node: &Yaml) -> bool {
 /// Flattens an argument list or an embedded string into one command line, without quotes.
 fn join_arguments(node: &Yaml) -> String {
     let items = node.items();
+    // Only a list has items and only a string has text, so one of the two is empty.
     let mut texts: Vec<&str> = items.iter().map(Yaml::text).collect();
     texts.push(node.text());
     texts.join(" ").replace(['"', '\''], "")
@@ -121,6 +124,7 @@ fn join_arguments(node: &Yaml) -> String {
 /// Parses a flag's value from the text that follows the flag. Accepts `=host`, ` host`, and the
 /// next item of a YAML list.
 fn parse_flag_value(after_flag: &str) -> Option<&str> {
+    // Anything else continues the name of a longer flag, such as `--registry-mirror`.
     if !after_flag.starts_with(['=', ' ', '\n']) {
         return None;
     }

@@ -79,6 +79,7 @@ fn move_to_beta(
     api_version: &Yaml,
 ) -> Result<FixDraft, Refusal> {
     let mut draft = FixDraft::default();
+    // `object` may instead be a composition with such a base. Its own version does not change.
     if object.kind() == ENVIRONMENT_CONFIG {
         retarget_overlays(repository, object, &mut draft)?;
     }

@@ -60,6 +60,7 @@ fn report_package_constraint(package: &Object, minimum: Version, findings: &mut 
         return;
     };
 
+    // Never lower the bound that the package has already.
     let lowest = match allowed_versions.lowest {
         Some(lowest) if lowest > minimum => lowest,
         _ => minimum,

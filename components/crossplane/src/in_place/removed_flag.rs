@@ -142,6 +142,7 @@ fn finding(context: &Context, object: &Object, node: &Yaml, flag: &str, fix: Fix
         severity,
         node,
         &message,
+        // Crossplane 1 still acts on the flag, so it can only go once every release is 2 or later.
         releases.block_unless_at_least(VERSION_2, fix),
     );
     finding.about(format!("{} {flag}", object.file.path))

@@ -140,6 +140,7 @@ fn default_store_finding(composition: &Object, releases: PossibleReleases) -> Fi
         composition.address()
     );
     let reference = composition.get(STORE_REFERENCE);
+    // Every release is at least 1.0, so this blocks the fix if no lowest release is known.
     let fix = releases.block_unless_at_least(
         VERSION_1,
         composition.fix(&[reference.remove()], Safety::Safe),

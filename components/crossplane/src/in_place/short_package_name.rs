@@ -46,6 +46,8 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
             let fix = to_fix(add_host(context, &reference), Safety::Safe);
             (
                 "registry host",
+                // Every release is at least 1.0, so this blocks the fix if no lowest release is
+                // known.
                 releases.block_unless_at_least(VERSION_1, fix),
             )
         } else if reference.lacks_version() {
@@ -124,6 +126,7 @@ impl ReferenceNode<'_> {
 
     fn lacks_version(&self) -> bool {
         let text = self.node.text();
+        // An `@` starts a digest, as in `provider-a@sha256:...`.
         self.needs_tag && PackageReference::parse(text).tag.is_none() && !text.contains('@')
     }
 }

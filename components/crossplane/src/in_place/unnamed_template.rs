@@ -45,6 +45,7 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
         let releases = context.releases.for_object(object);
         let severity = releases.severity(Some(DEPRECATED_IN), VERSION_2);
         let draft = draft_fix(context.repository, object);
+        // Every release is at least 1.0, so this blocks the fix if no lowest release is known.
         let fix = releases.block_unless_at_least(VERSION_1, to_fix(draft, Safety::Safe));
         findings.push(object.finding(ID, severity, &first_unnamed.node, &message(object), fix));
     }
@@ -80,6 +81,7 @@ fn draft_fix(repository: &Repository, composition: &Object) -> Result<FixDraft, 
         .overlays_on(composition)
         .any(|applied| may_add_templates(applied.overlay))
     {
+        // This completes "<file:line> patches Composition/<name>, and <consequence>."
         let consequence = "may give it templates that would be left with no name";
         repository.require_untouched_by_overlays(composition, &["spec.resources"], consequence)?;
     }
@@ -98,6 +100,7 @@ fn draft_fix(repository: &Repository, composition: &Object) -> Result<FixDraft, 
 /// Returns whether a kustomize overlay may write the template list or a whole template, as with
 /// `spec.resources` or `spec.resources.0`. Deeper paths only modify an existing template.
 fn may_add_templates(overlay: &Overlay) -> bool {
+    // The paths are unknown if the overlay cannot be read.
     let Some(paths) = overlay.paths() else {
         return true;
     };

@@ -150,6 +150,7 @@ fn find_removed_feature(file: &SourceFile, line: &str) -> Option<RemovedFeature>
     let value = unquote(value);
 
     match key {
+        // Every composition has `compositeTypeRef`. One without a pipeline is native.
         "compositeTypeRef" if !file.contains("pipeline:") => Some(NATIVE_COMPOSITION),
         "kind" if value == "ControllerConfig" => Some(CONTROLLER_CONFIG),
         "controllerConfigRef" => Some(CONTROLLER_CONFIG),

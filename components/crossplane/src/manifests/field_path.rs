@@ -70,6 +70,8 @@ impl FieldPath {
             let follows_dot = rest.starts_with('.');
             rest = rest.strip_prefix('.').unwrap_or(rest);
             let key_length = match rest.find(['.', '[']) {
+                // A length of 0 is fine after a dot, as in `a.[0]`. Otherwise it is an unclosed
+                // `[`.
                 Some(length) if length > 0 || follows_dot => length,
                 _ => rest.len(),
             };
@@ -180,6 +182,7 @@ impl FieldPath {
                     Segment::Each => children.extend(node.items()),
                 }
             }
+            // `is_written` keeps a key whose value is null.
             children.retain(Yaml::is_written);
             nodes = children;
         }
@@ -191,6 +194,7 @@ impl fmt::Display for FieldPath {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, segment) in self.segments.iter().enumerate() {
             match segment {
+                // Such a key goes in brackets, as in `metadata.labels[crossplane.io/composite]`.
                 Segment::Key(key) if key.contains(['.', '/']) => write!(out, "[{key}]")?,
                 Segment::Key(key) if position == 0 => write!(out, "{key}")?,
                 Segment::Key(key) => write!(out, ".{key}")?,

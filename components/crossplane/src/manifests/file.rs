@@ -122,6 +122,7 @@ impl SourceFile {
         let line_breaks = self
             .line_breaks
             .get_or_init(|| find_line_breaks(&self.text));
+        // The line number is one more than the number of line breaks before `offset`.
         line_breaks.partition_point(|line_break| *line_break < offset) + 1
     }
 
@@ -152,6 +153,7 @@ impl<'f> Line<'f> {
         *offset += line.len();
 
         let unindented = line.trim_start_matches(BYTE_ORDER_MARK).trim_start();
+        // `offset` is now the end of this line, so count back from there.
         let start = *offset - unindented.len();
         let text = unindented.trim_end();
         Self {

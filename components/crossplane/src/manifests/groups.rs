@@ -57,6 +57,7 @@ pub fn is_namespaced(group: &str) -> bool {
 
 /// Inserts `m.` before a group's last two labels: `aws.upbound.io` becomes `aws.m.upbound.io`.
 pub fn namespaced_group(group: &str) -> String {
+    // The last two labels start after the second dot from the right.
     let domain_start = match group.rmatch_indices('.').nth(1) {
         Some((dot, _)) => dot + 1,
         None => 0,

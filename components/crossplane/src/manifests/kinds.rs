@@ -78,6 +78,8 @@ impl Kinds {
 
     /// Adds the groups of a table that are not known yet.
     fn add_table(&mut self, table: &str) {
+        // Each section starts with a line such as `@ old.group new.group`. Skip the text before the
+        // first.
         for section in table.split("\n@").skip(1) {
             let (heading, rows) = section.split_once('\n').unwrap_or((section, ""));
             let heading = heading.trim();
@@ -164,6 +166,7 @@ impl Kinds {
 
         let mut common_version = None;
         for row in table.rows.lines() {
+            // A row is `Kind old_version new_version fields...`. Skip the kind.
             let mut versions = row.split(' ').skip(1);
             if versions.next() != Some(old_version) {
                 continue;
@@ -181,6 +184,7 @@ impl Kinds {
     /// Returns the message that explains why an unlisted kind has no twin.
     pub fn unknown_kind_refusal(&self, api_version: &str, kind: &str) -> String {
         let (group, _version) = split_api_version(api_version);
+        // An API version without a group, such as `v1`, is that of a built-in Kubernetes kind.
         if group.is_empty() {
             format!(
                 "`{kind}` is no managed resource, so it cannot be kept when its claim is deleted. \
@@ -214,6 +218,7 @@ impl Kinds {
 impl TwinShape {
     /// Parses a row of a table. Returns `None` if it is about another kind, or lacks a version.
     fn parse(row: &str, kind: &str, new_group: &str) -> Option<Self> {
+        // Requiring the space keeps `Bucket` from matching the row of `BucketPolicy`.
         let mut cells = row.strip_prefix(kind)?.strip_prefix(' ')?.split(' ');
         let old_version = cells.next()?;
         let new_version = cells.next()?;
@@ -230,6 +235,7 @@ impl TwinShape {
             let paths = match mark {
                 "=" => &mut shape.lists,
                 "-" => &mut shape.removed,
+                // The remaining mark is `~`.
                 _ => &mut shape.secrets,
             };
             for prefix in implied_prefixes(mark, path) {

@@ -87,6 +87,7 @@ pub fn mask(text: &str) -> Option<MaskedText> {
                 effect: effect_within_line(&text[start..end]),
             }
         };
+        // An action on its own line is masked as a YAML comment, along with its indentation.
         let prefix = if is_on_own_line { "#" } else { "" };
 
         masked += text.get(masked.len()..action.range.start)?;
@@ -124,6 +125,7 @@ impl Masks {
     fn add_word(&mut self, action: &str, prefix: &str) -> Option<String> {
         let digits = format!("{:016x}", hash(action));
         let mut word = format!("{prefix}{MASK_PREFIX}");
+        // Repeat the hash until the word is exactly as long as the action.
         while word.len() < action.len() {
             word += &digits;
         }
@@ -181,11 +183,13 @@ fn effect_within_line(actions: &str) -> Effect {
 
 /// Returns whether an action is a control keyword, a comment or an assignment.
 fn prints_nothing(action: &str) -> bool {
+    // Strip the braces and the `-` that trims whitespace: `{{- end -}}` yields `end`.
     let mut words = action.trim_start_matches(['{', '-']).split_whitespace();
     let first = words
         .next()
         .unwrap_or_default()
         .trim_end_matches(['}', '-']);
+    // The operator is the second word, as in `{{ $name := .Values.name }}`.
     let is_assignment = matches!(words.next(), Some(":=" | "="));
 
     CONTROL_KEYWORDS.contains(&first) || first.starts_with("/*") || is_assignment

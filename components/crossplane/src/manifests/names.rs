@@ -27,8 +27,11 @@ pub fn label_value(name: &str) -> String {
         return name.to_owned();
     }
 
+    // Only ASCII is left, so the cut cannot split a character.
     let stem = &sanitized_name[..sanitized_name.len().min(MAX_LABEL_LENGTH - DIGEST_LENGTH)];
     let value = format!("{stem}-{:08x}", hash(name) as u32);
+    // The stem is empty if the name has no ASCII letter or digit, and a label cannot start with
+    // `-`.
     value.trim_start_matches('-').to_owned()
 }
 

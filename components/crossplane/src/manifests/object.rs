@@ -48,6 +48,7 @@ impl Object {
     pub fn new(file: &Rc<SourceFile>, root: Yaml) -> Option<Self> {
         let span = root.span()?;
         let mut range = span.range();
+        // A bare mapping is in block style, with no closing brace to mark its end.
         if root.is_bare() {
             range.end = end_of_trailing_comments(&file.masked_text, &range);
         }
@@ -196,6 +197,7 @@ impl Object {
 
     /// Returns the file edit that replaces the original object with this edited copy.
     pub fn to_file_edit(&self) -> Edit {
+        // `range` starts after the first line's indentation, which `document_text` has added.
         let text = self
             .file
             .unmask(self.document_text().trim_start_matches(' '));
@@ -304,6 +306,7 @@ fn end_of_trailing_comments(text: &str, object: &Range<usize>) -> usize {
 /// Returns the offsets of the template actions that decide which keys an object has.
 fn find_key_actions(file: &SourceFile, object: &Range<usize>) -> Vec<usize> {
     let text = &file.masked_text;
+    // The next `---` starts another YAML document.
     let document_end = match text[object.end..].find("---") {
         Some(distance) => object.end + distance,
         None => text.len(),

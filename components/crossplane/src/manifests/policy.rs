@@ -40,7 +40,9 @@ impl Policies {
 
     /// Returns the sets that providers support. The API server itself accepts any set.
     pub fn supported() -> Vec<Self> {
+        // The empty list is supported too: it pauses the resource.
         let mut sets = vec![Self(0), Self::ALL];
+        // `WILDCARD` is the highest bit, so this covers every combination of the named actions.
         for bits in 1..WILDCARD {
             let set = Self(bits);
             // A set that has Delete and more than Observe needs Create too.
@@ -114,6 +116,7 @@ impl Policies {
         if self == Self::ALL {
             return Self::ORPHAN;
         }
+        // `ORPHAN` has every named action but Delete, so it serves as the mask.
         Self(self.0 & Self::ORPHAN.0)
     }
 
@@ -141,6 +144,7 @@ impl Policies {
 /// Prints the set as a YAML list.
 impl fmt::Display for Policies {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // An unquoted `*` would start a YAML alias.
         write!(out, "[{}]", self.actions().join(", ").replace('*', "\"*\""))
     }
 }

@@ -172,6 +172,7 @@ impl<'d> Repository<'d> {
         if !path::is_json(file_path) {
             return file_path.ends_with(".yaml") || file_path.ends_with(".yml");
         }
+        // These are Terraform and OpenTofu configurations in JSON, which may embed a manifest.
         if file_path.ends_with(".tf.json") || file_path.ends_with(".tofu.json") {
             return false;
         }
@@ -196,6 +197,7 @@ fn is_function_template(parsed: &ParsedFile) -> bool {
     FUNCTION_TEMPLATE_MARKERS
         .iter()
         .any(|marker| text.contains(marker))
+        // A composition or a definition may contain the same markers, and is still a manifest.
         && !text.contains("compositeTypeRef")
         && parsed
             .objects

@@ -107,6 +107,7 @@ impl TwinShape {
         for (position, segment) in path.segments.iter().enumerate() {
             if segment.is_key() || !index_positions.contains(&position) {
                 new_path.segments.push(segment.clone());
+            // The list had one item, so `[0]` and `[*]` just go, and a higher index is an error.
             } else if matches!(segment, Segment::Index(1..)) {
                 return Err(format!(
                     "`{path}` names a second item of what is one object in `{}`. Remove that patch \
@@ -116,6 +117,7 @@ impl TwinShape {
             }
         }
 
+        // The path ends at such a list, with no index after it.
         if index_positions.contains(&path.depth()) {
             Ok(MovedPath::ToItem(new_path))
         } else {
@@ -262,6 +264,7 @@ pub fn remove_server_fields(object: &Yaml) -> Vec<YamlEdit> {
     }
     for annotation in metadata.key("annotations").values() {
         let name = annotation.name();
+        // kubectl and Crossplane write these annotations to record the live object's history.
         if name.ends_with("last-applied-configuration")
             || name.starts_with("crossplane.io/external-create-")
         {

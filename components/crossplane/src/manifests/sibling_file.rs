@@ -74,9 +74,11 @@ fn choose_path(
 /// Returns whether the file contains a custom resource that is not the original of any of `twins`.
 fn has_other_objects(repository: &Repository, file: &SourceFile, twins: &[&Object]) -> bool {
     for object in &repository.objects {
+        // A custom resource's group has a dot, unlike `apps` or the empty core group.
         if object.file.path != file.path || !object.group().contains('.') {
             continue;
         }
+        // A twin is an edited copy, and keeps the range of its original.
         if twins.iter().all(|twin| twin.range != object.range) {
             return true;
         }
@@ -111,6 +113,7 @@ fn render(old_file: &SourceFile, twins: &[&Object]) -> String {
             text,
         });
     }
+    // `offset` is the first field of `Section`, so this restores the order of the old file.
     sections.sort();
 
     let mut text = opening_comment(old_file);

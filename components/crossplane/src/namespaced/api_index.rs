@@ -106,6 +106,7 @@ impl<'r> ApiIndex<'r> {
 
         LegacyApi {
             has_twin: twin.is_some(),
+            // A composite that has its own manifest was not created by a claim.
             has_unclaimed_composites: claim_kind.is_empty() || !composites.is_empty(),
             has_connection_secret,
             is_nested: false,

@@ -207,8 +207,10 @@ fn find_unnamed_manifest(template: &Template) -> Option<Yaml> {
 
 /// Returns whether a line of code reads a field of the composite's `metadata`.
 fn reads_composite_metadata(line: &str, field: &str) -> bool {
+    // Treat KCL's optional access, as in `oxr?.metadata`, like a plain one.
     let line = line.replace("?.", ".");
     for (start, path) in line.match_indices(&format!(".metadata.{field}")) {
+        // Skip a longer field, such as `namespace` when looking for `name`.
         if line[start + path.len()..].starts_with(is_word_character) {
             continue;
         }

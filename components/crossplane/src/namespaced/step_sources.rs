@@ -138,9 +138,11 @@ fn find_step_sources(
         StepKind::Kcl if !program.text().contains("://") => {
             find_mounted_files(repository, composition, program)
         }
+        // A function that the project builds itself takes no typed input.
         _ if api_group(&input).is_empty() => {
             find_embedded_function(repository, step.get("functionRef.name"))
         }
+        // The source is at a URL, or the function is of another kind.
         _ => None,
     };
 
@@ -179,6 +181,7 @@ fn find_mounted_files(
     let mut candidates = Vec::new();
     for file_path in &repository.paths {
         for candidate in [file_path.as_str(), path::parent(file_path)] {
+            // A folder that contains the composition itself is not taken for its source.
             if path::name(candidate) != name || path::is_in_folder(composition_path, candidate) {
                 continue;
             }
@@ -219,6 +222,7 @@ fn find_embedded_function(repository: &Repository, function_name: Yaml) -> Optio
         }
     }
 
+    // A name such as `acme-sql-db` ends with both `db` and `sql-db`. Take the longer.
     let longest_match = folders
         .into_iter()
         .max_by_key(|folder| path::name(folder).len())?;

@@ -115,6 +115,7 @@ impl<'r> ConfigUser<'r> {
         let name = if name_node.exists() {
             name_node.text()
         } else {
+            // Crossplane uses the config named `default` if a resource names none.
             "default"
         };
 
@@ -144,6 +145,7 @@ impl UsedConfig {
     fn display_name(&self) -> String {
         match &self.name {
             Some(name) => format!("`{name}`"),
+            // This completes "The provider config that a patch names of `<group>` is not in ...".
             None => "that a patch names".to_owned(),
         }
     }

@@ -31,6 +31,7 @@ pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
             continue;
         }
 
+        // The group is unknown, so the lookup always fails, and its error says what to do.
         let refusal = migration
             .kinds
             .twin_shape_of(&object.root)

@@ -39,6 +39,7 @@ impl Protection {
         match policies {
             Some(policies) if policies.deletes() => Self::Never,
             Some(_) => Self::Always,
+            // The policy is not a known literal, for example because a Helm value supplies it.
             None => Self::OnRequest,
         }
     }

@@ -51,6 +51,8 @@ pub(super) fn draft_fix(
         repository.require_untouched_by_overlays(
             config,
             &["spec", "metadata"],
+            // This completes "<file:line> patches ControllerConfig/<name>, and its fields would
+            // move."
             "its fields would move",
         )?;
     }
@@ -76,6 +78,7 @@ pub(super) fn draft_fix(
             .push(switch_reference(repository, user, &new_name)?);
     }
 
+    // The runtime config `default` applies only to packages that name no other.
     if !config_use.users.is_empty() && has_runtime_config(repository, DEFAULT_CONFIG) {
         draft.note(format!(
             "The runtime config `default` no longer applies to the packages that use `{new_name}`. \
@@ -99,6 +102,7 @@ fn find_hidden_reference(repository: &Repository, name: &str) -> Option<String> 
     }
 
     for file in repository.search(&["controllerConfigRef"]) {
+        // A file with a template action may compute the name, so it need not contain it.
         if !package_files.contains(&file.path)
             && (file.text.contains(name) || file.text.contains("{{"))
         {
@@ -183,7 +187,9 @@ fn reshape(config: &Object) -> Result<Vec<YamlEdit>, Refusal> {
             .get("apiVersion")
             .set_text(&format!("{PACKAGES_GROUP}/v1beta1")),
         config.get("kind").set(NEW_KIND),
+        // A Deployment's schema requires a `selector`. Crossplane fills in the real one.
         deployment.key("selector").set("{}"),
+        // Crossplane recognizes the package's own container by this name.
         container.key("name").set("package-runtime"),
     ];
 
@@ -196,6 +202,8 @@ fn reshape(config: &Object) -> Result<Vec<YamlEdit>, Refusal> {
             "metadata" => deployment.get("template.metadata"),
             _ => return Err(unknown_field_refusal(config, &field)),
         };
+        // `exists()` is false for a key with a null value, such as a bare `args:`. There is nothing
+        // to move then, but the key must still go, since the new kind lacks it.
         if field.exists() {
             edits.push(field.move_to(&destination));
         } else {
@@ -203,6 +211,8 @@ fn reshape(config: &Object) -> Result<Vec<YamlEdit>, Refusal> {
         }
     }
 
+    // The loop moved this name to the pod. The service account that Crossplane creates needs it
+    // too.
     let account_name = spec.key("serviceAccountName");
     if account_name.exists() {
         edits.push(
@@ -219,6 +229,7 @@ fn reshape(config: &Object) -> Result<Vec<YamlEdit>, Refusal> {
 fn copy_metadata(config: &Object, edits: &mut Vec<YamlEdit>) {
     for section in ["metadata.labels", "metadata.annotations"] {
         for entry in config.get(section).values() {
+            // `kubectl apply` writes this annotation, and it describes only the config itself.
             if entry.name().ends_with("last-applied-configuration") {
                 continue;
             }

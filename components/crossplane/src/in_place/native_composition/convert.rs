@@ -165,6 +165,7 @@ impl Converter<'_> {
 
             let destination = input.key(field.name());
             match field.name() {
+                // Only the patches move here. `add_environment_step` has moved the selection.
                 "environment" if is_native && field.key("patches").exists() => {
                     self.edits
                         .push(field.key("patches").move_to(&destination.key("patches")));
@@ -173,6 +174,8 @@ impl Converter<'_> {
                 "resources" | "patchSets" if is_native && field.exists() => {
                     self.edits.push(field.move_to(&destination));
                 }
+                // The field is null, is unused in a pipeline, or is an `environment` with no
+                // patches to move.
                 _ => self.edits.push(field.remove()),
             }
         }

@@ -131,6 +131,7 @@ fn complete_connection_detail(
 
 impl DetailSource {
     fn is_used_by(&self, detail: &Yaml) -> bool {
+        // Without a `type`, the key alone decides. With one, the key must belong to that type.
         let declared_type = detail.key("type");
         detail.key(self.key).exists()
             && (!declared_type.exists() || declared_type.text() == self.detail_type)

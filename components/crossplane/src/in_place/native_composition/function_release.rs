@@ -28,6 +28,7 @@ const WAITS_FOR_REQUIRED: Version = Version::new(0, 8, 0);
 pub(super) fn minimum_version(object: &Object) -> Version {
     let patches = composition::declared_patches(&object.get("spec"));
 
+    // The checks go from the newest release to the oldest, so the first match covers the rest.
     if patches.iter().any(patch::is_required) {
         WAITS_FOR_REQUIRED
     } else if patches.iter().any(has_join) {
@@ -54,6 +55,7 @@ fn may_fail(patch: &Yaml) -> bool {
         .iter()
         .all(|transform| transform.get("string.fmt").exists());
 
+    // A `[*]` in the destination fails if the resource has no such list to expand.
     patch::is_required(patch) || patch.key("toFieldPath").text().contains("[*]") || !only_formats
 }
 

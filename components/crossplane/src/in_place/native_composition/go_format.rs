@@ -38,12 +38,15 @@ pub(super) fn parse_verbs(format: &str) -> Vec<Verb<'_>> {
 
         let modifiers = &after_percent[..after_percent.len() - from_letter.len()];
         position = start + 1 + modifiers.len() + letter.len_utf8();
+        // `%%` prints a percent sign, and consumes no argument.
         if letter == '%' {
             continue;
         }
 
+        // In `%03[2]d`, the options are `03` and the selector is `[2]`.
         let (options, selector) =
             modifiers.split_at(modifiers.find('[').unwrap_or(modifiers.len()));
+        // Go counts arguments from 1, and later verbs go on from the selected one.
         if let Ok(number) = selector.trim_matches(['[', ']']).parse::<usize>() {
             argument = number.saturating_sub(1);
         }

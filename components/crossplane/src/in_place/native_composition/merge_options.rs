@@ -25,6 +25,7 @@ pub(super) fn translate(patch: &Yaml, edits: &mut Vec<YamlEdit>) {
     }
 
     let policy = patch.get("policy.toFieldPath");
+    // Move first and then overwrite, so that the new key takes over the old entry.
     edits.push(options.move_to(&policy));
     edits.push(policy.set(policy_name(&MergeOptions::read(&options))));
 }

@@ -52,6 +52,7 @@ pub(super) fn check(context: &Context, findings: &mut Vec<Finding>) {
         };
 
         let releases = context.releases.for_object(object);
+        // `spec.environment` went in Crossplane 1.18, before the rest of native mode.
         let removed_in = if object.get("spec.environment").exists() {
             ENVIRONMENT_REMOVED_IN
         } else {

@@ -50,17 +50,24 @@ pub(super) fn retarget(
         }
 
         if may_format_number(overlay) {
+            // `refusal` puts each cause into "<file:line> patches a part that moves, and <cause>."
             return Err(refusal(
                 &applied,
                 "its format may print a number, which the function reads as a float",
             ));
         }
+        // A new path would be wrong for another composition that the overlay selects, whose
+        // templates may stay where they are or move to a step with another index.
         if overlay.selects_by_metadata() || applies_to_another(repository, overlay, object) {
             return Err(refusal(&applied, "may select other compositions too"));
         }
 
         match insert_step_path(overlay, template_step) {
+            // Only a native composition has its templates moved. One that is a pipeline already
+            // just loses its leftover fields, so there is no new path to point the overlay at.
             Some(edits) if composition::is_native(object) => draft.edits.extend(edits),
+            // Either the composition is not native, or a new path is not enough, as for a merge
+            // patch or an operation that adds a whole template.
             _ => {
                 return Err(refusal(
                     &applied,
@@ -96,11 +103,14 @@ fn may_format_number(overlay: &Overlay) -> bool {
 /// Returns whether an overlay may apply to a composition other than `object`.
 fn applies_to_another(repository: &Repository, overlay: &Overlay, object: &Object) -> bool {
     for other in composition::all(repository) {
+        // Skip `object` itself. A file may have several compositions, so compare the range too.
         if other.shares_file_with(object) && other.range == object.range {
             continue;
         }
         if repository
             .overlays_on(other)
+            // `overlays_on` lends out the repository's own overlays, so the same address means the
+            // same overlay.
             .any(|applied| ptr::eq(applied.overlay, overlay))
         {
             return true;
@@ -118,6 +128,8 @@ fn insert_step_path(overlay: &Overlay, template_step: usize) -> Option<Vec<Edit>
         OverlayBody::Fields(_) => ".",
         OverlayBody::Merge(_) | OverlayBody::Unreadable => return None,
     };
+    // For step 0, this is `/pipeline/0/input` in a JSON patch and `.pipeline.0.input` in a
+    // replacement. It goes directly after `spec`.
     let insertion = format!(".pipeline.{template_step}.input").replace('.', separator);
 
     let mut edits = Vec::new();
@@ -158,14 +170,19 @@ fn insert_step_path(overlay: &Overlay, template_step: usize) -> Option<Vec<Edit>
 /// because a whole patch may need its defaults filled in.
 fn leads_to_unchanged_value(path: &str) -> bool {
     let keys: Vec<&str> = path.split('.').collect();
+    // `keys[0]` is `spec`, so `keys[1]` is the field of `spec` that the path leads into.
     if !matches!(keys.get(1), Some(&("resources" | "patchSets"))) {
         return false;
     }
 
+    // Skip `spec`, the list and the index, as in `spec.resources.0`. Below that, a template's
+    // `base` and a transform's `map` hold the user's own data, not settings of Crossplane.
     let is_free_content = keys
         .iter()
         .skip(3)
         .any(|key| matches!(*key, "base" | "map"));
+    // Under `policy`, `fromFieldPath` is no path but `Required` or `Optional`, and its value
+    // affects the conversion.
     let is_unchanged_scalar = keys
         .last()
         .is_some_and(|key| UNCHANGED_SCALARS.contains(key))

@@ -79,6 +79,7 @@ impl Schema {
             }
             match read_final_schema(repository, definition, version) {
                 Some(schema) => copies.push(schema),
+                // One copy with an unknown schema makes every lookup inconclusive.
                 None => return Self::default(),
             }
         }
@@ -184,6 +185,7 @@ fn child_schema(schema: &Yaml, segment: &Segment) -> Yaml {
         }
     }
 
+    // `additionalProperties` describes the values of a map with arbitrary keys.
     if schema.key("type").text() == "array" {
         schema.key("items")
     } else {
@@ -192,6 +194,7 @@ fn child_schema(schema: &Yaml, segment: &Segment) -> Yaml {
 }
 
 fn drops_unknown_fields(schema: &Yaml) -> bool {
+    // The API server prunes the undeclared fields of an object, unless it opts out.
     schema.key("type").text() == "object"
         && !schema.key("x-kubernetes-preserve-unknown-fields").exists()
         && !schema.key("x-kubernetes-embedded-resource").exists()
@@ -215,6 +218,7 @@ fn is_required_in(schema: &Yaml, path: &FieldPath) -> bool {
     }
 
     let mut node = schema.get("properties.spec");
+    // The first segment is `spec`, where `node` already is.
     for segment in &path.segments[1..] {
         let Segment::Key(key) = segment else {
             return false;

@@ -41,6 +41,7 @@ pub(super) fn build_output_preserving_edits(
     }
 
     let source = FieldPath::parse(patch.key("fromFieldPath").text());
+    // `item_type` is the type at `source[*]`, which only matters if the source is a list.
     let item_type = schema.type_at(&source.child(Segment::Each));
     adapt_join(object, patch, item_type, &mut edits)?;
 
@@ -85,12 +86,14 @@ fn choose_conversion(
     match source_type {
         FieldType::NotANumber | FieldType::Undeclared => return Ok(None),
         FieldType::Integer => return Ok(Some(TO_INTEGER)),
+        // Math only accepts numbers, so the source must be one.
         FieldType::Unknown if has_math => source_type = FieldType::Number,
         FieldType::Unknown | FieldType::Number => {}
     }
 
     // The schema does not specify whether the value is an integer, so infer it from the format.
     let format = string.key("fmt");
+    // A string transform without a `type` is a `Format`.
     let is_format = matches!(string.key("type").text(), "" | "Format");
     let verbs = if is_format {
         go_format::parse_verbs(format.text())
@@ -103,7 +106,10 @@ fn choose_conversion(
         return Ok(Some(TO_INTEGER));
     }
 
+    // The other string transforms, such as `TrimPrefix`, first print their input as `%v` does.
     let prints_any_type = !is_format || verbs.iter().any(Verb::prints_any_type);
+    // No conversion is safe: `%x` prints both text and integers, and math must get a number, which
+    // may or may not be whole.
     if is_hexadecimal || (prints_any_type && has_math) {
         return Err(unknown_number_refusal(object, &string));
     }
@@ -182,6 +188,7 @@ fn adapt_combination(
             _ if verb.needs_integer() => verb.float_equivalent(),
             // The output depends on a type that is not known.
             _ if verb.prints_any_type() || verb.is_hexadecimal() => None,
+            // Verbs such as `%s` and `%f` are not meant for integers, and stay as they are.
             _ => continue,
         };
         let Some(replacement) = replacement else {
@@ -216,6 +223,7 @@ fn adapt_join(
     }
 
     let separator = transforms[position].get("string.join.separator");
+    // Only the first transform receives the source list, whose item type is known.
     let replacement = if position == 0 && source_item_type.is_numeric() {
         join_numbers(separator.text())
     } else if separator.text().len() > 1 {
@@ -257,6 +265,7 @@ fn join_numbers(separator: &str) -> Vec<String> {
 /// `[a, b]` with `", "` therefore yields `"a, b,"`.
 fn join_with_long_separator(object: &Object, separator: &Yaml) -> Result<Vec<String>, Refusal> {
     let text = separator.text();
+    // `get` fails if the last byte is part of a multi-byte character.
     let Some(leftover) = text.get(..text.len() - 1) else {
         return Err(format!(
             "The function cuts the separator at {} in half. End it with an ASCII character first.",

@@ -213,6 +213,7 @@ impl Repository<'_> {
         for kustomization in &self.kustomizations {
             if kustomization.included.contains(old_path)
                 && let Some(old_entry) = kustomization.find_resource(old_path)
+                // Keep the folder as the entry spells it, such as `./apis/` in `./apis/xrd.yaml`.
                 && let Some(folder) = old_entry.text().strip_suffix(path::name(old_path))
             {
                 let new_entry = format!("{folder}{}", path::name(new_path));

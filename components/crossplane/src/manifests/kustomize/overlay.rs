@@ -110,6 +110,7 @@ impl Overlay {
     /// Returns whether the overlay may access one of the dotted `paths`, or a parent or child of
     /// one.
     pub fn touches(&self, paths: &[&str]) -> bool {
+        // An overlay that cannot be read may touch anything.
         let Some(overlay_paths) = self.paths() else {
             return true;
         };
@@ -136,6 +137,7 @@ fn may_match(pattern: &str, text: &str) -> bool {
 
     // The character before `*` or `?` is optional, so it is not part of the literal start.
     let literal_end = pattern.floor_char_boundary(first_special.saturating_sub(1));
+    // With `|`, as in `db|cache`, another alternative may match whatever the first starts with.
     pattern.contains('|') || text.starts_with(&pattern[..literal_end])
 }
 
@@ -143,6 +145,7 @@ fn may_match(pattern: &str, text: &str) -> bool {
 fn operation_paths(operations: &[Yaml]) -> Vec<String> {
     let mut paths = Vec::new();
     for operation in operations {
+        // `move` and `copy` operations also read the pointer in `from`.
         for pointer in [operation.key("path"), operation.key("from")] {
             if pointer.exists() {
                 paths.push(pointer.text().trim_start_matches('/').replace('/', "."));

@@ -101,6 +101,7 @@ impl ListEntry {
     /// Reads a JSON patch or a merge patch.
     fn read_kustomize_patch(&self, document: Yaml) -> Overlay {
         let target = self.node.key("target");
+        // A JSON patch is a list of operations, and a merge patch is a mapping.
         if document.is_sequence() {
             let body = OverlayBody::Operations(document.items());
             return self.overlay(Selector::from_target(&target), body);

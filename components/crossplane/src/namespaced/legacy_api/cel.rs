@@ -83,6 +83,7 @@ fn update_rules_on(
                 presence_checks,
             } = rewrite(api, node.text(), spec)
                 .map_err(|read| refusal(definition, &node, &read))?;
+            // A `messageExpression` yields a string, so it cannot take the boolean guards.
             if node.name() == "rule" && !presence_checks.is_empty() {
                 text = format!("{presence_checks}({})", text.trim());
             }
@@ -116,6 +117,7 @@ fn rewrite(api: &LegacyApi, old: &str, spec: &str) -> Result<RewrittenExpression
         }
     }
 
+    // Each piece after the first is the text that follows one read of the name.
     for after_name in expression.text.split(MOVED_COMPOSITION_NAME).skip(1) {
         if UNSUPPORTED_NAME_TESTS
             .iter()
@@ -151,6 +153,7 @@ impl RewrittenExpression {
         }
 
         self.text = replace_word(&self.text, &old_read, &new_read);
+        // CEL's `has(a.b.c)` fails if `a.b` is absent, so test for `crossplane` first.
         self.text = self
             .text
             .replace(&format!("has({new_read})"), &format!("({is_present})"));

@@ -114,6 +114,7 @@ pub(super) fn reshape(api: &LegacyApi, old: &Yaml) -> Result<Vec<YamlEdit>, Refu
     if spec.key("publishConnectionDetailsTo").exists() {
         return Err(SECRET_STORE_REFUSAL.to_owned());
     }
+    // With no selector, every composition matches.
     let selector = spec.get("compositionSelector.matchLabels").values();
     if !api
         .compositions
@@ -172,6 +173,7 @@ fn may_select(selector: &[Yaml], composition: &Object) -> bool {
     selector
         .iter()
         .filter(|required_label| {
+            // `MASK_PREFIX` starts the placeholder that stands for a Helm `{{ action }}`.
             !required_label.text().contains(MASK_PREFIX) && !required_label.text().contains('$')
         })
         .all(|required_label| labels.key(required_label.name()).text() == required_label.text())

@@ -113,6 +113,7 @@ fn set_identity(api: &LegacyApi, old: &Object) -> Vec<YamlEdit> {
     } else {
         spec.key("names")
     };
+    // A definition must be named `<plural>.<group>`.
     let name = format!("{}.{}", names.key("plural").text(), api.new_group);
 
     vec![
@@ -137,6 +138,7 @@ fn convert_schemas_to_block_style(definition: &Object) -> Vec<YamlEdit> {
     let mut edits = Vec::new();
     for version in definition.get("spec.versions").items() {
         if let Some(flow_mapping) = find_flow_style_schema(&version) {
+            // Setting a node to its own data makes the YAML editor write it anew, in block style.
             edits.push(flow_mapping.set(flow_mapping.data()));
         }
     }
@@ -159,6 +161,7 @@ fn find_flow_style_schema(version: &Yaml) -> Option<Yaml> {
     let mut node = version.clone();
     for key in "schema.openAPIV3Schema.properties.spec.properties".split('.') {
         node = node.key(key);
+        // A mapping that is not bare is written in braces.
         if node.is_mapping() && !node.is_bare() {
             return Some(node);
         }

@@ -104,6 +104,7 @@ fn build_step_template(
     // Collect the API groups of nested composites, to which the step forwards the stage.
     let mut nested_groups = BTreeSet::new();
     for nested_api in migration.apis.iter().filter(|other| other.is_nested) {
+        // The names are quoted and joined by spaces, to become the arguments of a template call.
         nested_groups.insert(format!(" \"{}\"", group_on_side(nested_api, side)));
     }
     let nested_groups: String = nested_groups.into_iter().collect();

@@ -68,6 +68,7 @@ pub(super) fn check(migration: &Migration, findings: &mut Vec<Finding>) {
             continue;
         }
 
+        // An API has at least one definition. Any others are copies of it.
         let definition = api.definitions[0];
         let fix = to_fix(draft, Safety::Unsafe);
         findings.push(definition.finding(
@@ -175,6 +176,7 @@ fn migrate_composition(
     let orphaned_composition =
         old_composition::build_orphaned_copy(migration, api, &pipeline, &mut api_fix.draft)
             .map_err(|cause| composition_refusal(old, &cause))?;
+    // Compare with the original, so that the edit includes the conversion to a pipeline.
     if orphaned_composition.root.data() != old.root.data() {
         api_fix
             .draft

@@ -158,6 +158,7 @@ impl InputRewriter<'_> {
         };
         let composed_kind = rewriter.rewrite()?;
 
+        // Go in reverse, so that removing a patch does not shift those still to be edited.
         for patch in template.node.key("patches").items().iter().rev() {
             if let Some(set) = composition::find_patch_set(self.input, patch) {
                 self.rewrite_set_reference(&composed_kind, patch, set)?;
@@ -274,6 +275,7 @@ impl InputRewriter<'_> {
 /// Returns the source and destination of a patch in `environment.patches`.
 fn environment_direction(patch: &Yaml) -> Direction {
     let patch_type = patch.key("type");
+    // These are `ToCompositeFieldPath`, `CombineToComposite` and the `FromEnvironment` types.
     if patch_type.text().contains("ToComposite") || patch_type.text().contains("FromEnvironment") {
         Direction {
             from: PatchEndpoint::Environment,

@@ -59,6 +59,7 @@ fn copy_files(
         let text = rewrite_file(migration, api, file, api_fix)?;
         all_code += &text;
 
+        // Keep the part of the path below the root. It is empty if the root is the file itself.
         let path = format!("{new_root}{}", &file.path[old_root.len()..]);
         if !migration.repository.paths.contains(&path) {
             api_fix

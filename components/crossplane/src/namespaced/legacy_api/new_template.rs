@@ -85,6 +85,7 @@ impl<'m> TemplateRewriter<'_, 'm> {
         let migration = self.migration;
         let base = self.template.base();
 
+        // A template without a base patches a resource that another step composes.
         if !base.exists() {
             require_no_policy_patch(self.template)?;
             return Ok(ComposedKind::Managed(self.find_shape_in_other_step()));
@@ -184,6 +185,7 @@ impl<'m> TemplateRewriter<'_, 'm> {
         }
 
         let mut patches = self.replace_pairing_labels();
+        // A patch to the whole reference overwrites the base's `kind`, so set that again.
         if template.find_patch_to(CONFIG_REFERENCE).is_some() {
             patches.push(constant_patch("spec.providerConfigRef.kind", config_kind));
         }
@@ -215,6 +217,7 @@ impl<'m> TemplateRewriter<'_, 'm> {
         );
         let mut patches = label_template(template, &labels, self.edits);
 
+        // Only the keys of the old labels matter here, so their values are left empty.
         for old_label in pairing_labels(Side::Old, &self.api.group, "", "") {
             let node = template.base().get("metadata.labels").key(&old_label.key);
             if node.is_written() {
@@ -225,6 +228,7 @@ impl<'m> TemplateRewriter<'_, 'm> {
         // Set the ID label to the name of the outermost composite, which replaces the claim.
         let id_label = label_path(&id_label_key(new_group));
         patches.push(copy_patch("metadata.name", &id_label));
+        // The later patch wins, so a nested composite uses the outermost one's name from the label.
         if self.api.is_nested {
             patches.push(copy_patch(&label_path(COMPOSITE_LABEL), &id_label));
         }
@@ -276,6 +280,7 @@ impl<'m> TemplateRewriter<'_, 'm> {
 fn require_no_policy_patch(template: &Template) -> Result<(), Refusal> {
     for patch in template.patches_to_resource() {
         let destination = patch::destination(patch);
+        // The suffix matches both `deletionPolicy` and the older `managementPolicy`.
         if destination.to_string().ends_with("Policy")
             || destination.is_at_or_under(MANAGEMENT_POLICIES)
         {

@@ -163,11 +163,14 @@ impl InputEditor<'_> {
 
     /// Appends transforms that remove `Delete` from the management policies that a patch writes.
     fn filter_policies_patch(&mut self, patch: &Yaml) -> Result<(), Refusal> {
+        // An earlier run added this patch, or has filtered it already.
         if reads_stage(patch) || stages::has_delete_filter(patch) {
             return Ok(());
         }
 
         let destination = patch::destination(patch);
+        // `MergeObjectsAppendArrays` and its `Force` variant add to the list instead of replacing
+        // it.
         let appends = patch.get("policy.toFieldPath").text().contains("Append");
         if appends || !destination.is(MANAGEMENT_POLICIES) {
             return Err(format!(

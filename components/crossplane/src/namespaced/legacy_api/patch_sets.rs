@@ -58,6 +58,7 @@ impl NewPatchSets {
         let name = numbered_names(name_prefix)
             .find(|name| !self.names.contains(name))
             .unwrap_or_default();
+        // `names` has one entry per set, so its length is the index that the new set will get.
         let node = self.list.item(self.names.len());
 
         let set = format!("{{name: {}, patches: {patches}}}", Yaml::quote(&name));

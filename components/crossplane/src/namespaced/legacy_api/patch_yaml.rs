@@ -88,6 +88,7 @@ pub(super) fn label_template(
 
 /// Returns whether a patch overwrites `metadata.labels` instead of merging into it.
 fn replaces_all_labels(patch: &Yaml) -> bool {
+    // `MergeObjects` and `MergeObjectsAppendArrays` keep the values that are there already.
     let merges = patch
         .get("policy.toFieldPath")
         .text()

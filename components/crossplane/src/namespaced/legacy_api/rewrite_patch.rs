@@ -54,6 +54,7 @@ pub(super) fn rewrite(
     let rewriter = PatchRewriter {
         api,
         composed_kind,
+        // Give the patch an empty path, so that its edits are relative to it.
         patch: patch.at(&[]),
         direction,
     };
@@ -107,6 +108,8 @@ fn translate_managed_path(shape: &TwinShape, path: &FieldPath) -> Result<MovedPa
 }
 
 fn translate_nested_spec_path(api: &LegacyApi, path: &FieldPath) -> Result<MovedPath, Refusal> {
+    // The Secret is now always in the composite's namespace, and a revision's name refers to the
+    // old composition.
     if path.is(&format!("{CONNECTION_SECRET}.namespace"))
         || path.is("spec.compositionRevisionRef.name")
     {
@@ -172,6 +175,8 @@ impl PatchRewriter<'_> {
         let mut destination = match self.move_path(self.direction.to, old)? {
             MovedPath::Dropped => return Ok(None),
             MovedPath::To(path) => NewDestination { path, part: None },
+            // The destination was a list and is now one object, so copy only the source's first
+            // item.
             MovedPath::ToItem(path) => {
                 self.require_plain_copy(old)?;
                 NewDestination {

@@ -60,6 +60,7 @@ pub(super) fn old_resource_patch(shape: &TwinShape) -> String {
 pub(super) fn delete_filter() -> [String; 2] {
     let mut patterns = Vec::new();
     for set in sets_in_matching_order() {
+        // A set with Delete needs no pattern: it matches that of the same set without Delete.
         if !set.lists_delete_explicitly() {
             patterns.push(pattern(regexp_for(set), set.without_delete()));
         }
@@ -75,6 +76,7 @@ pub(super) fn has_delete_filter(patch: &Yaml) -> bool {
         return false;
     };
 
+    // The filter's first pattern is always the one for `["*"]`, which identifies it.
     let first_pattern = last_transform.get("match.patterns").item(0);
     first_pattern.key("regexp").text() == regexp_for(Policies::ALL)
 }
@@ -137,6 +139,7 @@ impl FinalPolicies {
             return;
         };
 
+        // The patterns match "<stage> <value>", such as `Manage Delete`, and the first match wins.
         let mut patterns = Vec::new();
         for value in deleting_values {
             // Escape the value with `\Q` and `\E`, except for the plain word `Delete`.
@@ -203,6 +206,7 @@ fn user_patches_to<'t>(template: &'t Template, path: &str) -> impl Iterator<Item
 }
 
 fn reads_one_composite_field(patch: &Yaml) -> bool {
+    // A patch without a `type` is a `FromCompositeFieldPath`.
     matches!(patch.key("type").text(), "" | "FromCompositeFieldPath")
 }
 
@@ -302,6 +306,7 @@ fn regexp_for(set: Policies) -> String {
     }
 
     match actions[..] {
+        // `[*]` is a character class that matches a literal asterisk.
         ["*"] => "[*]".to_owned(),
         [only] => only.to_owned(),
         _ => format!("(({}).*){{{}}}", actions.join("|"), actions.len()),

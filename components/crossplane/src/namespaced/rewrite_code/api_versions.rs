@@ -87,6 +87,7 @@ pub(super) fn rewrite_import(
     };
 
     let (new_group, new_version) = replacement.rsplit_once('/').unwrap_or_default();
+    // `s3.aws.m.upbound.io` becomes `s3.awsm.upbound.io`, and then `io.upbound.awsm.s3`.
     let reversed_group = reverse_labels(&new_group.replacen(".m.", "m.", 1));
     let mut new_module = format!("{reversed_group}.{new_version}");
 
@@ -120,6 +121,7 @@ impl<'l> ModelImport<'l> {
             module,
             reversed_group,
             version,
+            // The remaining words are `as` and the alias.
             alias: words.nth(1),
         })
     }
@@ -175,6 +177,8 @@ fn new_api_version(
     let kinds = &migration.kinds;
     let replacement = match kinds.twin_shape(&format!("{group}/{version}"), kind) {
         Ok(shape) => shape.api_version,
+        // The kind may be computed or out of sight. That is harmless if all kinds of this version
+        // get the same new one.
         Err(refusal) => kinds.common_api_version(group, version).ok_or(refusal)?,
     };
     Ok(Some(replacement))

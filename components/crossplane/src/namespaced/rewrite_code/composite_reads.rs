@@ -62,6 +62,7 @@ fn rewrite_claim_field(line: &str, field: &str, label: &str) -> String {
         );
         line = line.replace(".spec\0", &claim_reference);
 
+        // Rewrite a subscript too, as in `.metadata.labels["crossplane.io/claim-name"]`.
         let metadata_read = format!(".metadata{first}{field}");
         for quote in ['"', '\''] {
             for bracket in ["[", "?["] {
@@ -104,6 +105,7 @@ fn keep_old_composition_name(line: &str, language: Language) -> String {
     let mut result = String::new();
     let mut rest = line;
     while let Some(end) = find_end_of_name_read(rest) {
+        // Walk back from the end of the read to its start, such as the `$` of `$xr.spec`.
         let before = rest[..end].trim_end_matches(is_path_character);
         let read = &rest[before.len()..end];
         rest = &rest[end..];
@@ -113,6 +115,8 @@ fn keep_old_composition_name(line: &str, language: Language) -> String {
         let reads_composite = read.contains(".crossplane");
         result += before;
         result += &match language {
+            // After a `)`, as in `(index . 0).spec`, the read is only the tail of an expression,
+            // and cannot be wrapped on its own.
             Language::GoTemplate if reads_composite && !before.ends_with(')') => {
                 format!("(trimSuffix \"{NEW_SUFFIX}\" {read})")
             }

@@ -171,6 +171,8 @@ impl CodeRewriter<'_> {
             .any(|version| kinds.is_known_group(version.group));
 
         let is_literal = !source_lines::api_versions(api_version).is_empty();
+        // An expression such as `$xr.apiVersion` or `oxr.apiVersion` names the composite's own
+        // type.
         let refers_to_composite = api_version.contains("composite") || api_version.contains("xr");
         if !is_literal && !refers_to_composite && !self.is_in_managed_resource {
             return Err(unknown_object_refusal(api_version));
@@ -230,6 +232,7 @@ fn require_no_plain_objects(code: &str) -> Result<(), Refusal> {
     }
 
     for line in code.lines() {
+        // `apimachinery` has only shared types such as `ObjectMeta`, which any resource may use.
         if line.starts_with("import ") && line.contains("k8s.") && !line.contains("apimachinery") {
             return Err(format!(
                 "With `{}` it composes plain Kubernetes objects, which go with their claim. Wrap \

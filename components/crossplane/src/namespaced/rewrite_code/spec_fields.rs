@@ -83,6 +83,7 @@ pub(super) fn add_config_kind(
 
 /// Puts `providerConfigRef.kind = ...` above a KCL line that sets `providerConfigRef.name`.
 fn add_kind_above_name(line: &str, line_ending: &str) -> Option<String> {
+    // Without a line break to copy, the two assignments would end up on one line.
     if !line_ending.contains('\n') {
         return None;
     }
@@ -117,6 +118,7 @@ fn template_condition(action: &str) -> Option<String> {
 /// Builds a KCL conditional that selects the management policies based on `value`. Returns `None`
 /// unless `value` is a single complete expression.
 fn kcl_condition(line: &str, value: &str) -> Option<String> {
+    // `deletionPolicy: str` declares an attribute of a KCL schema, and sets nothing.
     let declares_attribute = line.contains(": str");
     if declares_attribute || value.contains(" = ") || !has_balanced_brackets(value) {
         return None;

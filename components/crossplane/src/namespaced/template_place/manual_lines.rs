@@ -221,6 +221,7 @@ impl<'a> CodeLine<'a> {
     /// lines.
     fn sets_list(&self, key: &str) -> bool {
         match self.assigned_value(key) {
+            // A lone `{` opens a KCL object. An empty value continues on the next line.
             None | Some("{") => false,
             Some("") => self.is_followed_by_list(),
             // `{{` starts a template action, which could emit a list. `{}` is an empty object.

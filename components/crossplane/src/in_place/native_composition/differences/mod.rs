@@ -128,6 +128,7 @@ fn require_no_overlay_conflict(
     paths.extend(find_fields_that_determine_edits(native));
 
     let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
+    // This completes "<file:line> patches Composition/<name>, and <consequence>."
     let consequence = "the conversion depends on what it addresses";
     native
         .repository

@@ -24,6 +24,7 @@ pub(super) fn add_compensating_edits(
     let mut removals = Vec::new();
     for patch in native.declared_patches() {
         let using_templates = find_templates_using(native, &patch);
+        // Skip a patch in a patch set that no template uses.
         if using_templates.is_empty() && !native.is_environment_patch(&patch) {
             continue;
         }
@@ -48,6 +49,8 @@ pub(super) fn add_compensating_edits(
             (PatchEndpoint::Resource, [template]) => {
                 Schema::find(native.repository, &template.base())
             }
+            // The source is the environment, which has no schema, or the resources of several
+            // templates.
             _ => Schema::default(),
         };
         edits.extend(transforms::build_output_preserving_edits(
@@ -69,6 +72,7 @@ fn find_templates_using<'a>(native: &'a NativeComposition, patch: &Yaml) -> Vec<
         if template
             .patches
             .iter()
+            // A patch from a patch set keeps its path in the YAML, so the path identifies it.
             .any(|candidate| candidate.path == patch.path)
         {
             using_templates.push(template);

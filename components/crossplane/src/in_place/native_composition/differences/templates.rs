@@ -140,6 +140,7 @@ fn remove_ignored_name(template: &Template, edits: &mut Vec<YamlEdit>, draft: &m
         return;
     }
 
+    // Remove `metadata` itself if nothing else would be left in it.
     if ignored_fields.len() == field_count {
         edits.push(metadata.remove());
     } else {
@@ -202,6 +203,8 @@ fn compensate_for_required_patches(
 
         let path = patch::destination(patch);
         let earlier_patches = &patches[..position];
+        // An earlier patch to the same field leaves a value there that cannot be removed like a
+        // placeholder in the base.
         if earlier_patches
             .iter()
             .any(|earlier| patch::destination(earlier).is_at_or_under_path(&path))
