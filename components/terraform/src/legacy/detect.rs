@@ -76,12 +76,14 @@ pub fn is_modern(module: &Module) -> bool {
 
 /// Returns whether the file is of a kind that only later tools use, such as a lock file.
 fn is_file_of_later_tools(file: &File) -> bool {
+    // `.hcl` covers `.terraform.lock.hcl`, test files and Terragrunt files.
     file.path.ends_with(".hcl") || file.path.ends_with(".tofu")
 }
 
 /// Returns whether a version constraint or pin definitely requires 0.12 or later.
 fn requires_later_release(bound: &EngineBound) -> bool {
     bound.certain
+        // A bound without a location comes from `--engine`, and says nothing about the code.
         && bound.location.is_some()
         && bound.versions.requires_at_least(FIRST_CURRENT_RELEASE)
 }
@@ -123,9 +125,12 @@ fn is_modern_member(member: &Member) -> bool {
     }
 
     let value = member.value_text();
+    // Match on the kinds of the enclosing blocks and the name. An empty path is the top level.
     match (&member.path[..], member.entry.name) {
         ([], kind) => !LEGACY_BLOCKS.contains(&kind),
         (["variable"], "type") => MODERN_TYPES.iter().any(|name| value.starts_with(name)),
+        // The upgrade adds a `source` only for providers that are not official, so a source such as
+        // `"hashicorp/aws"` was written by the user.
         (["terraform", "required_providers"], _) => value.contains("\"hashicorp/"),
         (_, name) => name == "for_each",
     }
@@ -163,13 +168,16 @@ fn is_legacy_file(directory: &Directory, source: &SourceFile) -> bool {
 fn is_legacy_entry(source: &SourceFile, entry: KeyValue, parent: &str) -> bool {
     let is_later_feature = match (parent, entry.name) {
         ("resource" | "data" | "module", "for_each") | ("module", "depends_on") => true,
+        // This is the top-level block itself, whose first label is the resource type.
         ("resource", "resource") => entry.label(0) == "terraform_data",
         ("terraform", "cloud" | "encryption" | "experiments") => true,
         ("lifecycle", "precondition" | "postcondition" | "replace_triggered_by") => true,
         ("variable", "validation" | "sensitive" | "nullable") => true,
+        // 0.11 allowed only a version string here, not `{ source = ... }`.
         ("required_providers", _) => entry.value.text().is_none(),
         (_, name) => name == "dynamic" && entry.is_block(),
     };
+    // A key in parentheses, as in `(var.name) = 1`, was introduced in 0.12.
     let has_computed_key = source.slice(entry.key.span).starts_with('(');
 
     !is_later_feature && !has_computed_key && is_legacy_value(source, entry.value, entry.name)
@@ -194,6 +202,7 @@ fn is_legacy_value(source: &SourceFile, value: &Expr, name: &str) -> bool {
         (ExpressionKind::Sequence, items) => {
             items.iter().all(|item| is_legacy_value(source, item, ""))
         }
+        // A bare reference, a call, a conditional or `null` needs a later release.
         _ => false,
     }
 }

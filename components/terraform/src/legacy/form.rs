@@ -39,6 +39,7 @@ pub struct Surroundings<'a> {
 /// Returns the form of a top-level entry.
 pub fn top_level_form(entry: KeyValue) -> Form {
     match entry.name {
+        // 0.11 also accepted `locals = { ... }` and `terraform = { ... }`.
         "terraform" | "locals" => Form::Block,
         _ => Form::AsWritten,
     }
@@ -62,6 +63,7 @@ fn form_in_language(top_level: KeyValue, path: &[&str], entry: KeyValue) -> Opti
     Some(match (top_level.name, path, entry.name) {
         (_, _, "dynamic") if !entry.labels().is_empty() => Form::AsWritten,
         ("variable", [], "default") | ("output", [], "value") | ("locals", [], _) => Form::Value,
+        // `_` is the escaping block, which holds arguments that are named like meta-arguments.
         ("module", [], "lifecycle" | "_") => Form::AsWritten,
         ("module", [], _) => Form::Value,
         ("terraform", [], "required_providers") => Form::Block,
@@ -73,10 +75,13 @@ fn form_in_language(top_level: KeyValue, path: &[&str], entry: KeyValue) -> Opti
             Form::AsWritten
         }
         (_, ["lifecycle" | "connection" | "provisioner" | "_", ..], _) => Form::AsWritten,
+        // The entries of a `dynamic` block, such as `for_each` and `content`, are not in the
+        // schema.
         (_, [.., "dynamic"], _) => Form::AsWritten,
         ("data", [], "config" | "defaults") if resource_type == "terraform_remote_state" => {
             Form::Value
         }
+        // Types such as `terraform_data` are built in, and need no provider schema.
         _ if resource_type.starts_with("terraform_") => Form::AsWritten,
         _ => return None,
     })
@@ -110,6 +115,7 @@ fn form_in_schema(surroundings: &Surroundings, entry: KeyValue) -> Form {
         Some(Shape::TextMap) => Form::TextMap,
         Some(Shape::Collection) => Form::Value,
         Some(Shape::Plain) | None if has_map_keys(source, entry) => Form::MapByItsKeys,
+        // Without a schema, only a value in braces is ambiguous.
         None if has_bodies => Form::Unknown,
         Some(Shape::Plain) | None => Form::AsWritten,
     }

@@ -23,6 +23,7 @@ pub fn entries<'a>(source: &'a SourceFile, object: &'a Expr) -> impl Iterator<It
         ExpressionKind::Object => &object.children[..],
         _ => &[],
     };
+    // The children of an object alternate between keys and values.
     keys_and_values
         .chunks_exact(2)
         .map(|pair| KeyValue::new(source, &pair[0], &pair[1]))
@@ -101,6 +102,7 @@ impl<'a> KeyValue<'a> {
         match self.name {
             "provider" => Some(self.label(0)),
             "resource" | "data" => {
+                // The provider defaults to the prefix of the resource type: `aws` for `aws_vpc`.
                 let type_prefix = self.label(0).split('_').next();
                 self.explicit_provider(source).or(type_prefix)
             }
@@ -112,6 +114,7 @@ impl<'a> KeyValue<'a> {
     fn explicit_provider(&self, source: &'a SourceFile) -> Option<&'a str> {
         let argument = self.get(source, "provider")?;
         let text = source.slice(argument.value.span).trim_start_matches('"');
+        // The name ends at an alias (`aws.west`), the closing quote, or a key (`aws["a"]`).
         let name = text.split(['.', '"', '[']).next()?;
         is_identifier(name).then_some(name)
     }

@@ -72,6 +72,7 @@ impl BodyLayout {
             // The last gap ends at the closing brace, which is indented one level less.
             let is_last = index == entries.len();
             let indent = indentation(self.depth.saturating_sub(usize::from(is_last)));
+            // A file needs no line break before its first entry or after its last.
             let is_edge_of_file = self.depth == 0 && (index == 0 || is_last);
 
             if gap.line_break.is_none() && !keeps_one_line && !is_edge_of_file {
@@ -85,6 +86,7 @@ impl BodyLayout {
 
     /// Returns the span before each entry, and then the span after the last one.
     fn find_gaps(&self, body: &Expr, entries: &[KeyValue]) -> Vec<Span> {
+        // A block's span includes its braces. A file, at depth zero, has none.
         let brace_width = u32::from(self.depth > 0);
 
         let mut gaps = Vec::new();

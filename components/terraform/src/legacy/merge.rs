@@ -30,6 +30,7 @@ struct OwnedInsertion<'p> {
 pub fn into_findings(proposals: Vec<UpgradeProposal>) -> Vec<Finding> {
     let mut sets = EditSets::new(&proposals);
     for insertions in group_by_position(&proposals) {
+        // Join the group's text into one edit. A group always has at least one insertion.
         let first = &insertions[0];
         let offset = first.insertion.offset;
         let location = proposals[first.owner].source.at(span(offset, offset));
@@ -40,6 +41,7 @@ pub fn into_findings(proposals: Vec<UpgradeProposal>) -> Vec<Finding> {
 
         let set = sets.set_of[first.owner];
         sets.edits[set].push(Edit::replace(location, text));
+        // Every proposal that contributed text now depends on that edit.
         for insertion in &insertions {
             sets.merge_into(set, insertion.owner);
         }
@@ -78,6 +80,8 @@ impl OwnedInsertion<'_> {
     ///
     /// The wrapper of the earlier proposal is the inner one, so it opens last and closes first.
     fn tie_break(&self) -> i64 {
+        // `rank` is positive for opening text, which sorts by descending owner, and negative for
+        // closing text, which sorts by ascending owner.
         -self.insertion.rank.signum() * self.owner as i64
     }
 }

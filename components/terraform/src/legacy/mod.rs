@@ -98,6 +98,7 @@ fn refuse_partial_upgrade(module: &Module, proposals: &mut [UpgradeProposal]) {
         if let Some(path) = module.unreadable_file {
             proposal.refuse(unreadable_file(path));
         } else if proposal.suits_any_version {
+            // A patch that is also valid in 0.11 can be applied on its own.
             continue;
         } else if module.target.is_none() {
             proposal.refuse(upgrade_not_requested());

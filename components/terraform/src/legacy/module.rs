@@ -246,6 +246,7 @@ impl<'a> Module<'a> {
 /// Returns whether a map key is evaluated as an expression, which requires quotes or parentheses.
 /// Any other key is a literal name.
 fn is_evaluated_key(source: &SourceFile, key: &Expr) -> bool {
+    // A `Sequence` key is the header of a block, as in `"a" "label" {}`.
     key.kind != ExpressionKind::Sequence && source.slice(key.span).starts_with(['"', '('])
 }
 
@@ -253,8 +254,10 @@ impl<'a> Member<'a> {
     /// Returns whether the member is a block once it is upgraded.
     pub fn becomes_block(&self) -> bool {
         match self.form {
+            // A computed value, as in `ingress = "${var.rules}"`, has no body to make a block from.
             Form::Block => !self.entry.bodies(self.source).is_empty(),
             Form::AsWritten | Form::Unknown => self.entry.is_block(),
+            // An entry with labels, such as `a "b" {}`, cannot be written as an argument.
             Form::Value | Form::TextMap | Form::MapByItsKeys => !self.entry.labels().is_empty(),
         }
     }
@@ -316,6 +319,8 @@ impl<'a> Member<'a> {
     /// in `depends_on`, are not evaluated.
     fn is_evaluated(&self) -> bool {
         let is_type = self.is(&["variable"], "type") || self.is(&["output"], "type");
+        // `lifecycle` holds addresses in `ignore_changes`. A path of length 1 is a direct child of
+        // a top-level block.
         let is_address = matches!(
             self.top_level.name,
             "moved" | "removed" | "import" | "terraform"
@@ -352,6 +357,7 @@ impl<'a> Node<'a> {
     /// Returns whether the expression is the first part of its parent, such as the `a` of `a[b]`.
     pub fn is_first_operand(&self) -> bool {
         self.parent
+            // Compare by identity, since both operands of `a + a` are equal in value.
             .is_some_and(|parent| std::ptr::eq(&parent.children[0], self.expr))
     }
 

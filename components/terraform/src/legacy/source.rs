@@ -194,6 +194,7 @@ impl SourceFile {
         if !self.slice(whole).starts_with("\"${") {
             return None;
         }
+        // Offset 2 is the `{` of `"${`. Its `}` must be followed only by the closing quote.
         let interpolation_end = self.find_end(whole.start + 2)?;
         (interpolation_end == whole.end - 1).then(|| span(whole.start + 3, whole.end - 2))
     }
@@ -224,6 +225,7 @@ impl SourceFile {
             match rest {
                 [] => break,
                 [b'\\', ..] if has_escapes => offset += 2,
+                // `$$` is an escape, so `$${` does not start an interpolation.
                 [b'$', b'$', ..] => offset += 2,
                 [b'$', b'{', ..] => {
                     parts.push(span(part_start, offset));
@@ -279,5 +281,6 @@ fn comment_length(text: &[u8]) -> Option<usize> {
             .map(|length| length + "/**/".len()),
         _ => return None,
     };
+    // A comment that is never terminated runs to the end of the text.
     Some(end.unwrap_or(text.len()))
 }

@@ -48,6 +48,7 @@ fn infer(module: &Module, expr: &Expr, depth: usize) -> Type {
         ExpressionKind::Boolean(_) => Type::Bool,
         ExpressionKind::Operation(operator) => match operator.as_str() {
             "+" | "-" | "*" | "/" | "%" => Type::Number,
+            // Comparisons, `&&`, `||` and `!`.
             _ => Type::Bool,
         },
         ExpressionKind::Sequence if expr.children.iter().any(is_list_literal) => Type::ListOfLists,
@@ -73,6 +74,7 @@ fn infer_child(module: &Module, expr: &Expr, index: usize, depth: usize) -> Type
 }
 
 fn infer_conditional(module: &Module, conditional: &Expr, depth: usize) -> Type {
+    // Child 0 is the condition, and children 1 and 2 are the branches.
     let if_true = infer_child(module, conditional, 1, depth);
     let if_false = infer_child(module, conditional, 2, depth);
 
@@ -117,8 +119,10 @@ fn infer_reference(module: &Module, expr: &Expr, depth: usize) -> Type {
             ExpressionKind::Boolean(_) => Type::LooseBool,
             _ => infer(module, local.entry.value, depth + 1),
         },
+        // An undeclared variable or local, a module output, `each`, or an attribute of one of them.
         (["var" | "local" | "module" | "each", ..], _) => Type::Unknown,
         (["data", "terraform_remote_state", ..], _) => Type::Unknown,
+        // Anything else is an attribute of a resource or data source, such as `aws_vpc.a.id`.
         ([address @ .., name], _) => infer_attribute(module, &address.join("."), name),
         ([], _) => Type::Unknown,
     }
@@ -129,6 +133,7 @@ fn infer_attribute(module: &Module, address: &str, name: &str) -> Type {
     let Some(resource) = module.declaration(address) else {
         return Type::Unknown;
     };
+    // A declaration that is not a top-level block is a local, which has no schema.
     if !resource.path.is_empty() {
         return Type::Unknown;
     }
@@ -143,6 +148,7 @@ fn infer_attribute(module: &Module, address: &str, name: &str) -> Type {
 }
 
 fn attribute_shape(module: &Module, resource: &Member, name: &str) -> Option<Shape> {
+    // The schema's name for the block, such as `resource.aws_vpc`.
     let block = format!("{}.{}", resource.entry.name, resource.entry.label(0));
     let path = [block, name.to_owned()];
     Some(module.directory.schema(resource.provider()?, &path)?.shape)
@@ -165,6 +171,7 @@ fn infer_variable(module: &Module, variable: &Member) -> Type {
         (Some("string") | None, _) if is_given_boolean(module, variable) => Type::LooseBool,
         (Some("string"), _) => Type::Text,
         (None, Some(Type::Number)) => Type::LooseNumber,
+        // Without a declared type, a caller may replace a string default with a number.
         (None, Some(Type::Text)) => Type::Scalar,
         // In 0.11, a variable with no type and no default had to be a string.
         (None, None) if module.dialect == Dialect::Legacy => Type::Scalar,

@@ -36,6 +36,7 @@ pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
             .entry(moved.destination_instances())
             .or_insert(moved);
 
+        // An exact duplicate of an earlier block is harmless, so compare the other end.
         if same_source.to != moved.to {
             findings.push(report_two_destinations(moved, same_source));
         } else if same_destination.from != moved.from {

@@ -53,6 +53,7 @@ fn record_instances<'a>(
 ) -> Option<Duplicate<'a>> {
     let mut duplicate = None;
     for instance in import.known_instances() {
+        // A key that could not be evaluated may or may not equal that of another import.
         if !instance.to.is_exact() {
             continue;
         }
@@ -90,6 +91,8 @@ impl Duplicate<'_> {
 }
 
 fn report(context: &RuleContext, duplicate: &Duplicate) -> Finding {
+    // Both engines reject a duplicate between two plain blocks. If `for_each` is involved, only
+    // OpenTofu does.
     let always_fails =
         !duplicate.involves_for_each() || context.engines().certainly_include(Engine::Opentofu);
     let (severity, result) = if always_fails {

@@ -124,6 +124,7 @@ fn merge_imports(directory: &Directory, imports: &[&Import]) -> Option<Fix> {
         let is_mergeable = !id.contains('\n')
             && import.block.attributes.len() == 2
             && import.to.calls() == first.to.calls();
+        // `insert` returns the earlier id if two blocks import the same key.
         if !is_mergeable || ids.insert(import.to.key(), id).is_some() {
             return None;
         }
@@ -131,6 +132,7 @@ fn merge_imports(directory: &Directory, imports: &[&Import]) -> Option<Fix> {
 
     let merged_block = match first.to.key() {
         Key::Number(_) => render_import_by_index(first, &ids)?,
+        // Any key that is not a string, including a missing one, makes this return `None`.
         _ => render_import_by_name(first, &ids)?,
     };
     let mut edits = vec![first.replacement_edit(directory, merged_block)];
@@ -160,6 +162,7 @@ fn render_import_by_name(first: &Import, ids: &IdsByKey) -> Option<String> {
         let Key::Text(name) = key else { return None };
         rows.push((quote(name), id));
     }
+    // Pad the keys to one width, so that the `=` signs line up.
     let width = rows.iter().map(|(name, _)| name.chars().count()).max()?;
 
     let mut map = "{\n".to_owned();

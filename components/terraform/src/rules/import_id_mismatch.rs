@@ -45,6 +45,7 @@ pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
         for instance in import.known_instances() {
             if let Some(mismatch) = find_id_mismatch(context.tree(), instance, formula) {
                 findings.push(report(import, mismatch));
+                // One finding per `import` block is enough.
                 break;
             }
         }
@@ -64,6 +65,7 @@ fn find_id_mismatch<'a>(
     if resource.keys.as_ref().map_or(0, Vec::len) > MAX_INSTANCES {
         return None;
     }
+    // A missing target or a wrong key is reported by other rules.
     let resolution = tree.resolve(&instance.to);
     if !matches!(resolution, Resolution::Exists | Resolution::MayExist) {
         return None;
@@ -117,6 +119,8 @@ impl<'e> ConstantEnds<'e> {
                 start: parts.first().and_then(Expr::text).unwrap_or_default(),
                 end: parts.last().and_then(Expr::text).unwrap_or_default(),
             },
+            // Nothing is known about a reference or a call. Empty ends are compatible with any
+            // string.
             _ => Self::default(),
         }
     }

@@ -135,6 +135,7 @@ fn report(import: &Import, wrong_key: &WrongKey, fix: Fix) -> Finding {
     let name = &wrong_key.name;
     let block = &wrong_key.mismatch.block;
     let reason = block.explain_mismatch(wrong_key.key);
+    // For example: "The import to `a.b` fails: `a.b` has `count`, so it needs an index".
     let message = format!("The import to `{}` {result}: `{name}` {reason}", import.to);
     Finding::new(ID, severity, import.location(), message, fix)
         .about(import.to.keyless())
@@ -157,6 +158,7 @@ fn advice(import: &Import, wrong_key: &WrongKey) -> String {
              collection or the key."
                 .to_owned()
         }
+        // The key is usually of the right kind here, but names an instance that does not exist.
         _ => format!(
             "Use a key that `{name}` has. If the instance is gone, take it out of the import."
         ),

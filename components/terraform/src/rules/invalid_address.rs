@@ -35,6 +35,7 @@ pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
         let arguments: &[&str] = match block.kind.as_str() {
             "moved" => &["from", "to"],
             "removed" => &["from"],
+            // The only remaining kind is `import`.
             _ => &["to"],
         };
 
@@ -56,6 +57,7 @@ fn find_problem(block: &Block, name: &str) -> Option<AddressProblem> {
         return Some(AddressProblem::Missing);
     };
     let Some(address) = AddressPattern::parse(source) else {
+        // Of the values that do not parse as an address, only a quoted string is reported.
         let is_string = strip_quotes(source).is_some();
         return is_string.then(|| AddressProblem::Quoted(parse_quoted_address(source)));
     };

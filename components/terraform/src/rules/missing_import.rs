@@ -59,11 +59,13 @@ pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
         let Some(new) = find_retyped(inventory, old) else {
             continue;
         };
+        // Several `removed` blocks can lead to the same new resource. Report it once.
         if checked_addresses.contains(&&new.address) || is_imported(tree, old, new) {
             continue;
         }
         checked_addresses.push(&new.address);
 
+        // `in_state` returns `None` if no state was passed.
         let evidence = match directory.in_state(old) {
             Some(false) => continue,
             Some(true) => Evidence::State,
@@ -103,6 +105,7 @@ fn is_imported(tree: &ModuleTree, old: &Address, new: &DeclaredResource) -> bool
     let instances = wildcard_address(inventory, new);
     for omitted_instance in LiteralImports::read(tree).find_omitted(tree, &instances) {
         let old_instance = omitted_instance.to_address().with_type(old.resource_type());
+        // Without a state (`None`), assume that the omitted instance exists.
         if tree.directory.in_state(&old_instance) != Some(false) {
             return false;
         }
@@ -113,6 +116,7 @@ fn is_imported(tree: &ModuleTree, old: &Address, new: &DeclaredResource) -> bool
 /// Returns the address of a resource, with a wildcard wherever there is a `count` or a `for_each`.
 fn wildcard_address(inventory: &Inventory, resource: &DeclaredResource) -> AddressPattern {
     let mut expansions = Vec::new();
+    // The inventory lists a call before those inside it, which is the order of the segments.
     for call in &inventory.calls {
         if call.address.covers(&resource.address) {
             expansions.push(call.expansion);

@@ -43,6 +43,7 @@ pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
 
     for moved in moves {
         // In a chain of moves, only the last block is checked.
+        // A data source has no object to destroy, so its moves are skipped too.
         if moved.to.is_data() || sources.contains(&moved.to) {
             continue;
         }
@@ -67,6 +68,7 @@ pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
                 report_wrong_key(moved, chain, &mismatch)
             }
         };
+        // A calling module may handle the object with a `moved` or `removed` block of its own.
         if !all_callers_move_or_remove(&callers, &chain.end, MAX_CALLER_DEPTH) {
             findings.push(finding.about(moved.from.to_string()));
         }
@@ -91,6 +93,7 @@ fn find_intended_block(
     let names = declared_names
         .entry(missing_address.keyless_parent())
         .or_insert_with(|| list_sibling_blocks(tree, missing_address));
+    // A segment's name is `TYPE.NAME`, such as `aws_instance.web` or `module.vpc`.
     let (missing_kind, missing_label) = missing_address.segments.last()?.name.split_once('.')?;
 
     let mut candidates = Vec::new();
@@ -198,6 +201,7 @@ fn report_wrong_key(moved: &Move, chain: &MoveChain, mismatch: &KeyMismatch) -> 
     let name = to.through(*index).keyless();
     let key = to.key_at(*index);
 
+    // For example: "`a.b` has `count`, so it needs an index. An object that is still at ...".
     let message = format!(
         "`{name}` {}. An object that is still at `{}` is moved there and destroyed",
         block.explain_mismatch(key),

@@ -49,6 +49,7 @@ pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
     for import in context.imports() {
         let mut is_reported = false;
         for imported in import.known_instances() {
+            // An id that is not a constant string cannot be compared.
             let Some(id) = imported.id.as_ref().and_then(Expr::text) else {
                 continue;
             };

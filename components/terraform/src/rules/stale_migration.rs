@@ -33,5 +33,6 @@ fn report(path: &str) -> Finding {
         format!("These generated blocks have been here for more than {MAX_AGE_IN_DAYS} days");
     let advice = "Once every state has been applied with them, run `regraft cleanup`.";
     let fix = Fix::Manual(advice.to_owned());
+    // The finding is about the whole file, so point at its first byte.
     Finding::new(ID, Severity::Note, Location::new(path, 0..1), message, fix)
 }

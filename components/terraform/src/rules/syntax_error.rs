@@ -49,6 +49,7 @@ pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
 /// Test and variable files are excluded, because they contain no declarations that other rules
 /// need.
 pub(super) fn is_broken_code(file: &File) -> bool {
+    // `main.tf.json` counts as `main.tf`.
     let path = file.path.trim_end_matches(".json");
     file.error.is_some() && (path.ends_with(".tf") || path.ends_with(".tofu"))
 }
@@ -75,6 +76,7 @@ fn find_cause(path: &str, findings: &[Finding]) -> Cause {
 fn is_template(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     name.split('.')
+        // Skip the stem, so that a file named `template.tf` does not match.
         .skip(1)
         .any(|extension| TEMPLATE_MARKERS.contains(&extension))
 }

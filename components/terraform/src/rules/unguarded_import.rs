@@ -37,6 +37,7 @@ pub fn check(context: &RuleContext, findings: &mut Vec<Finding>) {
         let Some(instance) = import.known_instances().first() else {
             continue;
         };
+        // A target that certainly exists needs no guard, and other rules report one that does not.
         if !matches!(tree.resolve(&instance.to), Resolution::MayExist) {
             continue;
         }
@@ -109,6 +110,8 @@ fn build_import_guard(
     let [address] = conditional_blocks else {
         return None;
     };
+    // An address of one segment is declared in this directory. A condition in a child module may
+    // use variables that the import cannot see.
     if address.len() != 1 || import.for_each_source().is_some() {
         return None;
     }
@@ -139,6 +142,7 @@ fn read_condition(directory: &Directory, block: &Block) -> Option<String> {
 
     let text = directory.text(&block.path)?;
     let test = text.get(test.span.range())?;
+    // The condition is copied into a one-line `for` expression.
     if test.contains('\n') {
         return None;
     }
@@ -148,6 +152,7 @@ fn read_condition(directory: &Directory, block: &Block) -> Option<String> {
     ) {
         (false, true) => Some(test.to_owned()),
         (true, false) => Some(format!("!({test})")),
+        // Both branches create instances, or neither does.
         _ => None,
     }
 }
@@ -160,6 +165,7 @@ fn prepend_argument(directory: &Directory, block: &Block, argument: &str) -> Opt
     let text = directory.text(&block.path)?;
     let first_argument = block.attributes.first()?.span.start;
     let before_arguments = text.get(..first_argument as usize)?;
+    // Give up if the first argument does not start its line, as in a one-line block.
     let indent = trailing_indent(before_arguments)?;
 
     let after_header = before_arguments.get(block.header.end as usize..)?;

@@ -104,6 +104,7 @@ impl<'i> HandledAddresses<'i> {
             if !imported_names.contains(&without_type(from)) {
                 handled.types.insert(from.resource_type());
             }
+            // An address without a resource is a module call.
             if from.resource.is_none() {
                 handled.removed_calls.push(from);
             }

@@ -131,6 +131,7 @@ impl Arguments {
                 None => undecided_count += 1,
             }
         }
+        // An argument that only `other` sets is a difference too.
         for path in other.0.keys() {
             if !self.0.contains_key(path) {
                 different_count += 1;
@@ -154,6 +155,7 @@ impl Argument {
     /// known.
     fn equals(&self, other: &Self) -> Option<bool> {
         if self.value.has_unknowns || other.value.has_unknowns {
+            // Identical source is taken as equal. Different source proves nothing.
             return (self.source == other.source).then_some(true);
         }
         if self.value.text == other.value.text {
@@ -191,6 +193,7 @@ impl CanonicalValue {
                 self.is_constant = false;
                 write!(self.text, "{}", value.comparable_name().unwrap_or_default())
             }
+            // Anything else, such as a call or an operation, is serialized by its kind.
             other => {
                 self.is_constant = false;
                 self.has_unknowns |= *other == ExpressionKind::Unknown;
@@ -228,6 +231,7 @@ fn collect_attributes<'b>(
         nested_attributes.push(NestedAttribute { path, attribute });
     }
 
+    // Number the nested blocks of each kind separately: `ingress.0`, `ingress.1`, `egress.0`.
     let mut next_index: HashMap<&str, usize> = HashMap::new();
     for child in &block.children {
         if is_top_level && is_meta_argument(block, &child.kind) {
@@ -244,5 +248,6 @@ fn collect_attributes<'b>(
 }
 
 fn is_meta_argument(block: &Block, name: &str) -> bool {
+    // A module call's `source` selects its code, and is not an input.
     META_ARGUMENTS.contains(&name) || (name == "source" && block.kind == "module")
 }

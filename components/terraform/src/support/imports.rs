@@ -155,6 +155,7 @@ impl Import {
             return infer_each_key_type(directory, self.for_each_source()?);
         }
 
+        // A template such as `"web-${each.key}"` always evaluates to a string.
         let is_string = ParsedExpr::parse(source)?.tree.kind == ExpressionKind::Template;
         is_string.then_some(Key::AnyText)
     }
@@ -162,6 +163,7 @@ impl Import {
     /// Evaluates the computed keys and the id, once for each element of `for_each`.
     fn evaluate_instances(&self, directory: &Directory) -> Option<Vec<ImportedInstance>> {
         let top_level = AddressPattern::default().to_address();
+        // A block may have `identity` instead of `id`.
         let id = argument_source(&self.block, "id").unwrap_or("null");
         let keys = self.computed_keys_as_list();
 
@@ -182,6 +184,7 @@ impl Import {
         ];
         let mut lists = directory.values_at(&top_level, &sources).into_iter();
         let key_lists = into_items(lists.next()?)?;
+        // The instances are still known if only their ids cannot be evaluated.
         let ids = lists.next().and_then(into_items).unwrap_or_default();
 
         let mut ids = ids.into_iter();
@@ -223,6 +226,8 @@ fn into_items(list: Expr) -> Option<Vec<Expr>> {
 /// map or a set.
 fn infer_each_key_type(directory: &Directory, collection: &str) -> Option<Key> {
     let value = evaluate(directory, collection)?;
+    // A `for` expression has the same kind in both forms, so check the source: `[for ...]` is a
+    // list, and `{for ...}` is a map.
     let in_brackets = collection.starts_with('[') && collection.ends_with(']');
     let in_braces = collection.starts_with('{') && collection.ends_with('}');
 
@@ -249,6 +254,8 @@ fn infer_variable_key_type(directory: &Directory, reference: &Expr) -> Option<Ke
     let variables = directory.find(&["variable"], None);
     let variable = variables.iter().find(|block| block.name() == name)?;
     let declared_type = ParsedExpr::parse(argument_source(variable, "type")?)?.tree;
+    // The first child of a type such as `set(string)` is its element type. Over a set, `each.key`
+    // is the element itself.
     let has_string_elements = declared_type.children.first()?.names() == ["string"];
 
     if declared_type.calls("list") {

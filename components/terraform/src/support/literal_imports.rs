@@ -39,6 +39,7 @@ impl LiteralImports {
                 .or_insert(Coverage::Instances(Vec::new()));
             match coverage {
                 Coverage::Instances(instances) if is_literal => instances.push(to),
+                // One computed import is enough, whether it is this block or an earlier one.
                 _ => *coverage = Coverage::Computed,
             }
         }
@@ -58,6 +59,7 @@ impl LiteralImports {
         else {
             return Vec::new();
         };
+        // Without a wildcard there is only one instance, and the resource has an import.
         if resource.is_exact() {
             return Vec::new();
         }

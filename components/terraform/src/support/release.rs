@@ -54,6 +54,7 @@ pub fn find_release_change(context: &RuleContext, address: &Address) -> ReleaseC
         let head_version = find_version(context.directory, call);
         return match (base_version, head_version) {
             (Some(base), Some(head)) if head < base => ReleaseChange::Lowered,
+            // The release is newer, or cannot be ordered, as with a branch or a commit.
             _ => ReleaseChange::Raised,
         };
     }

@@ -21,6 +21,7 @@ pub fn is_typo(one: &str, other: &str) -> bool {
 
     let only_in_one = &one[prefix_len..one.len() - suffix_len];
     let only_in_other = &other[prefix_len..other.len() - suffix_len];
+    // Reject a difference that involves a digit or a separator, as in `web1` and `web2`.
     if !only_in_one
         .iter()
         .chain(only_in_other)
@@ -29,6 +30,7 @@ pub fn is_typo(one: &str, other: &str) -> bool {
         return false;
     }
 
+    // A letter after a separator is a suffix, as in `zone_a`, and not a typo.
     let follows_letter = prefix_len > 0 && one[prefix_len - 1].is_ascii_alphabetic();
     match (only_in_one, only_in_other) {
         // The names differ only in case or separators.

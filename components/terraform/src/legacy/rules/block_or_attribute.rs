@@ -42,6 +42,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
 fn is_first_block_of_its_name(member: &Member) -> bool {
     let mut siblings = entries(member.source, member.body);
     let first = siblings.find(|entry| entry.is_block() && entry.name == member.entry.name);
+    // Compare by identity, to tell this block from a later one with the same name.
     first.is_some_and(|first| std::ptr::eq(first.key, member.entry.key))
 }
 
@@ -54,10 +55,12 @@ fn convert_to_map<'a>(member: &Member<'a>) -> UpgradeProposal<'a> {
     let parts: Vec<KeyValue> = entries(member.source, member.body)
         .filter(|entry| entry.name == name)
         .collect();
+    // Repeated blocks are merged only for a map. For `Form::Value`, they may be list items.
     if parts.len() > 1 && (member.form == Form::Value || !can_merge(member, &parts)) {
         return proposal.manual_syntax_error(advise_joining(name));
     }
 
+    // `name = { ... }` is valid in 0.11 too, so a map known by its keys needs no upgrade.
     proposal.suits_any_version = member.form == Form::MapByItsKeys;
     join_key_and_value(&mut proposal, member.entry, value.span.start, " = ");
     for pair in parts.windows(2) {
@@ -96,6 +99,7 @@ fn is_mergeable_pair(source: &SourceFile, previous: KeyValue, next: KeyValue) ->
 /// Merges two bodies by removing the `} name {` between them. Comments in that text are kept.
 fn merge_bodies(proposal: &mut UpgradeProposal, key: Span, first: Span, second: Span) {
     let source = proposal.source;
+    // The span runs from the `}` of the first body through the `{` of the second.
     let boundary = span(first.end - 1, second.start + 1);
     let new_line = format!("\n{}  ", source.indent(key.start));
 
@@ -104,6 +108,7 @@ fn merge_bodies(proposal: &mut UpgradeProposal, key: Span, first: Span, second: 
         text += &new_line;
         text += source.slice(comment);
     }
+    // If an entry follows the second `{` on the same line, give it a line of its own.
     let rest_of_line = source.slice(span(boundary.end, second.end)).lines().next();
     if !rest_of_line.unwrap_or_default().trim().is_empty() {
         text += &new_line;
@@ -136,6 +141,7 @@ fn convert_to_blocks<'a>(member: &Member<'a>) -> UpgradeProposal<'a> {
     let indent = indentation(member.path.len());
     let layout = BodyLayout {
         depth: member.path.len() + 1,
+        // Bodies that were items of a list lose one level of indentation.
         reindent: value.kind != ExpressionKind::Object,
     };
     for (index, body) in bodies.iter().enumerate() {

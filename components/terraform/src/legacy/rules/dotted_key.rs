@@ -130,6 +130,7 @@ fn refers_to_something(
     key: &str,
     declared_addresses: &BTreeSet<String>,
 ) -> bool {
+    // Split at `/` too, since `var.a/b` parses as a division that starts with `var.a`.
     let names: Vec<&str> = key.split(['.', '/']).collect();
 
     let mut addresses = Vec::new();
@@ -169,6 +170,7 @@ fn is_loop_symbol(member: &Member, name: &str) -> bool {
 fn binds(words: &[&str], name: &str) -> bool {
     match *words {
         ["for", key, value, "in"] => key == name || value == name,
+        // `iterator = name` renames the variable of a `dynamic` block.
         ["for", symbol, "in", _] | ["dynamic" | "iterator", symbol, ..] => symbol == name,
         _ => false,
     }

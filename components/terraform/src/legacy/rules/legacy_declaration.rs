@@ -52,6 +52,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
 
 /// Reports a block whose name is now reserved, or is not a valid identifier.
 fn check_name<'a>(block: &Member<'a>) -> Option<UpgradeProposal<'a>> {
+    // The name is the last label, in both `resource "type" "name"` and `variable "name"`.
     let label = block.entry.labels().last()?;
     let name = label.text()?;
 
@@ -79,6 +80,7 @@ fn check_name<'a>(block: &Member<'a>) -> Option<UpgradeProposal<'a>> {
 /// Reports a provider alias that contains an interpolation.
 fn check_alias<'a>(alias: &Member<'a>) -> Option<UpgradeProposal<'a>> {
     let value = alias.entry.value;
+    // `text()` is `Some` only for a string without interpolations.
     if !alias.source.is_string(value.span) || value.text().is_some() {
         return None;
     }
@@ -95,6 +97,8 @@ fn check_alias<'a>(alias: &Member<'a>) -> Option<UpgradeProposal<'a>> {
 /// 0.11 passed `count` to the module like any other argument. Later releases repeat the module.
 fn check_module_count<'a>(module: &Module<'a>, count: &Member<'a>) -> Option<UpgradeProposal<'a>> {
     let value = count.entry.value.span;
+    // The label is the call's name. If the module's code is not available, take the 0.11 spelling
+    // `"${...}"` as the evidence.
     let looks_like_input = match module.directory.called(count.top_level.label(0)) {
         Some(called_module) => declares_variable(&called_module, "count"),
         None => count.source.sole_interpolation(value).is_some(),
@@ -123,6 +127,7 @@ fn check_module_source<'a>(argument: &Member<'a>) -> Option<UpgradeProposal<'a>>
 
     let message = "The path of a local module must start with `./` or `../`";
     let proposal = argument.error(ID, value.span, message);
+    // Insert after the opening quote.
     Some(proposal.with_insertion(value.span.start + 1, "./"))
 }
 
@@ -130,11 +135,13 @@ fn check_module_source<'a>(argument: &Member<'a>) -> Option<UpgradeProposal<'a>>
 ///
 /// 0.11 treated any source as a path unless it was a URL or a registry address.
 fn is_bare_path(source: &str) -> bool {
+    // `//` separates a package from a subdirectory, as in `ns/name/aws//modules/a`.
     let package = source.split("//").next().unwrap_or_default();
     let parts: Vec<&str> = package.split('/').collect();
 
     // These characters indicate a URL, an SSH address (`git@host:repo`) or a Windows path.
     let is_url = source.contains([':', '@', '\\']);
+    // An empty first part is an absolute path. A dot indicates `.`, `..` or a host name.
     let starts_with_plain_name = !parts[0].is_empty() && !parts[0].contains('.');
     // A registry address has the form `namespace/name/provider`.
     let is_registry_address = parts.len() == 3;
@@ -162,6 +169,7 @@ fn check_destroy_provisioner<'a>(
         let at = node.expr.span;
         if std::ptr::eq(node.source(), source)
             && regions.iter().any(|region| span_contains(*region, at))
+            // Only declared objects resolve, so `self` and `count.index` are not reported.
             && module.resolve(node.expr).is_some()
         {
             let address = traversal_names(node.expr)?.join(".");

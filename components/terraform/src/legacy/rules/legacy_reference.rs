@@ -56,6 +56,8 @@ fn check_index<'a>(
     }
 
     let address = &resource.address;
+    // Select the two characters after the address. `.0` and `[0]` both parse as an index, and only
+    // the first was 0.11 syntax.
     let index = span_of_length(node.bare_span().start + address.len() as u32, ".0".len());
     let is_zero = parent.children.get(1)?.kind == ExpressionKind::Number(0.0);
     if !is_zero || node.source().slice(index) != ".0" || is_overridden(module, address) {
@@ -78,6 +80,7 @@ fn check_attribute<'a>(
     let (address, attribute) = reference.rsplit_once('.')?;
     let resource = find_resource(module, address)?;
     let at = node.bare_span();
+    // The edits below use offsets into `reference`, so the source must be spelled the same.
     if node.source().slice(at) != reference || is_overridden(module, address) {
         return None;
     }
@@ -132,8 +135,10 @@ fn replace_count<'a>(node: &Node<'a>, resource: &Member) -> UpgradeProposal<'a> 
     let proposal = node.error(ID, format!("`{address}` no longer has a `count` attribute"));
 
     if resource.get("count").is_none() {
+        // A resource without `count` has exactly one instance.
         proposal.with_replacement(node.bare_span(), "1")
     } else if node.member.address == *address {
+        // `length(ADDRESS)` inside the resource itself would be a self-reference.
         proposal.manual(
             "A block cannot count itself. Move its `count` to a local, and use that in both \
              places.",

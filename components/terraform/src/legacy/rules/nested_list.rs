@@ -29,6 +29,7 @@ struct InnerList<'a> {
 pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for node in module.evaluated_nodes() {
         let is_call_argument = matches!(node.parent_kind(), Some(ExpressionKind::Call(_)));
+        // 0.11 had no list literals inside a string or a call, so those were written later.
         if !is_list_literal(node.expr) || node.enclosing_string.is_some() || is_call_argument {
             continue;
         }
@@ -43,6 +44,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
             .member
             .warning(ID, reported_list.item.span, message(reported_list));
 
+        // A list inside another list literal is left to the user.
         let may_patch =
             module.dialect == Dialect::Legacy && !node.parent.is_some_and(is_list_literal);
         let opening = span(node.expr.span.start, reported_list.item.span.start);

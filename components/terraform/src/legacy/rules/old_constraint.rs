@@ -42,6 +42,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
         let Some(terms) = member.entry.value.text().and_then(parse_constraint) else {
             continue;
         };
+        // The constraint already requires the target or a later release.
         if terms
             .iter()
             .any(|term| term.sets_minimum() && term.version >= target)
@@ -80,6 +81,7 @@ fn parse_constraint(text: &str) -> Option<Vec<Term<'_>>> {
 impl<'t> Term<'t> {
     fn parse(text: &'t str) -> Option<Self> {
         let text = text.trim();
+        // Split at the first digit: `>= v0.11` gives `>= v` and `0.11`.
         let (operator, version) = text.split_at(text.find(|c: char| c.is_ascii_digit())?);
         let numbers = Version::numbers_in(version);
 
@@ -100,11 +102,13 @@ impl<'t> Term<'t> {
     fn excludes(&self, target: Version) -> bool {
         let Version { major, minor, .. } = self.version;
         match self.operator {
+            // A version without an operator means `=`.
             "" | "=" | "<=" => self.version < target,
             "<" => self.version <= target,
             // `~> 1.2.3` fixes the minor version, whereas `~> 1.2` fixes only the major version.
             "~>" if self.precision > 2 => (major, minor) < (target.major, target.minor),
             "~>" => major < target.major,
+            // `>`, `>=` and `!=` have no upper limit.
             _ => false,
         }
     }

@@ -47,6 +47,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
         let existing_member = module
             .members_at(&["terraform", "required_providers"], name)
             .next();
+        // The empty path asks for the provider itself, whose schema includes its source address.
         let schema = module.directory.schema(name, &[]);
 
         let has_source = existing_member.is_some_and(|entry| entry.get("source").is_some());
@@ -60,6 +61,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
         }
 
         let provider_proposals = report(&requirement);
+        // An existing entry is never edited. Only a provider without one gets a patch.
         if existing_member.is_some() {
             for proposal in provider_proposals {
                 proposals.push(proposal.manual(advise_existing_entry(name)));
@@ -142,6 +144,7 @@ fn build_edits(module: &Module, requirements: &[Requirement]) -> Vec<Edit> {
         let blank_line = if is_empty { "" } else { "\n" };
         edits.extend(append_lines(terraform, &format!("{blank_line}{new_block}")));
     } else {
+        // Add the block to the file with the first `version`, or else with the first use.
         let anchor = first.versions.first().unwrap_or(&first.first_user);
         edits.push(append_terraform_block(anchor.source, &new_block));
     }
@@ -161,6 +164,7 @@ fn format_entry(requirement: &Requirement) -> String {
         .iter()
         .filter_map(|argument| argument.entry.value.text())
         .collect();
+    // Aliases of one provider often repeat the same constraint.
     versions.dedup();
 
     let mut text = format!("    {} = {{\n", requirement.name);
@@ -179,6 +183,8 @@ fn format_entry(requirement: &Requirement) -> String {
 fn append_lines(block: &Member, lines: &str) -> Vec<Edit> {
     let source = block.source;
     let body = block.entry.value;
+    // Select the indentation before the closing brace. If that brace starts its line, insert the
+    // new lines above it.
     let before_brace = source.space_before(body.span.end - 1);
     if source.follows_line_break(before_brace.start) {
         let line_start = span(before_brace.start, before_brace.start);

@@ -23,6 +23,7 @@ const SMALLEST_HASH: u32 = 9999;
 pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) {
     for member in &module.members {
         let value = member.entry.value;
+        // For a map, the children are both keys and values. In `providers`, both are references.
         let items = match value.kind {
             ExpressionKind::Sequence | ExpressionKind::Object => &value.children[..],
             _ => &[],
@@ -112,6 +113,7 @@ fn replace_wildcard<'a>(member: &Member<'a>) -> UpgradeProposal<'a> {
 
 /// Replaces a 0.11 state key in `ignore_changes` with the equivalent attribute path.
 fn replace_state_key<'a>(member: &Member<'a>, item: &Expr, key: &str) -> UpgradeProposal<'a> {
+    // A key with brackets, such as `"tags[\"a\"]"`, is already an attribute path.
     let has_brackets = key.contains('[');
     let still_works = has_brackets
         || key
@@ -134,6 +136,7 @@ fn replace_state_key<'a>(member: &Member<'a>, item: &Expr, key: &str) -> Upgrade
     }
 
     if has_brackets {
+        // Outside the string, the inner quotes need no backslashes.
         return proposal.with_replacement(item.span, key.replace("\\\"", "\""));
     }
     match state_key_to_path(collection) {

@@ -53,6 +53,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
 /// ["a", ["b"]]  ->  any
 /// ```
 fn collection_type(module: &Module, member: &Member, collection: &str) -> String {
+    // Start with the values that module calls and tfvars files assign to the variable.
     let mut values = module.directory.values_of(&member.address);
     let mut has_string_elements = false;
     if let Some(default) = member.top_level.get(member.source, "default") {
@@ -81,6 +82,7 @@ fn collection_type(module: &Module, member: &Member, collection: &str) -> String
 fn elements(collection: &Expr) -> Vec<&Expr> {
     match collection.kind {
         ExpressionKind::Sequence => collection.children.iter().collect(),
+        // Keys and values alternate. Select the values.
         ExpressionKind::Object => collection.children.iter().skip(1).step_by(2).collect(),
         _ => Vec::new(),
     }

@@ -58,6 +58,7 @@ fn find_needless_interpolation(node: &Node) -> Option<Span> {
     let inner_span = node.source().sole_interpolation(node.expr.span)?;
     let text = node.source().slice(inner_span);
 
+    // The `~` of `"${~ a ~}"` is valid only inside a template.
     let has_strip_marker = text.starts_with('~') || text.ends_with('~');
     let may_contain_heredoc = text.contains("<<");
     (can_stand_alone(node) && !has_strip_marker && !may_contain_heredoc).then_some(inner_span)
@@ -111,6 +112,7 @@ fn has_own_brackets(node: &Node, trimmed_span: Span) -> bool {
             | ExpressionKind::Object
             | ExpressionKind::Comprehension
     );
+    // `#`, `//` and `/*` start a comment.
     is_bracketed && text.ends_with([')', ']', '}']) && !text.starts_with(['#', '/'])
 }
 

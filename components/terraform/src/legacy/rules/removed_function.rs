@@ -107,6 +107,7 @@ impl<'a> RemovedCall<'a> {
 
 /// Returns advice for a manual fix if the call cannot be rewritten automatically.
 fn find_obstacle(source: &SourceFile, call: &RemovedCall) -> Option<&'static str> {
+    // `list(var.a...)` expands its last argument, which a literal cannot do.
     if source.slice(call.tail).contains("...") {
         return Some("Build the value with a `for` expression.");
     }
@@ -155,6 +156,7 @@ fn rewrite<'a>(
         .source
         .slice(span(call.opening.end, call.closing.end));
     let pads_start = !call.arguments.is_empty() && !argument_text.starts_with(char::is_whitespace);
+    // `tail` equals `closing` if the `)` directly follows the last argument.
     let pads_end = pads_start && call.tail == call.closing;
     let opening_brace = if pads_start { "{ " } else { "{" };
     let closing_brace = if pads_end { " }" } else { "}" };

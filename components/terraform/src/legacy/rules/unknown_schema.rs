@@ -46,6 +46,7 @@ pub fn check<'a>(module: &Module<'a>, proposals: &mut Vec<UpgradeProposal<'a>>) 
         Severity::Note
     };
     for (provider, members) in members_by_provider {
+        // Each list has at least one member. The others are only counted in the message.
         let first_member = members[0];
         let message = message(provider, first_member.entry.name, members.len() - 1);
         let proposal = first_member.warning(ID, first_member.entry.key.span, message);

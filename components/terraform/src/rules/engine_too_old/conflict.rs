@@ -94,6 +94,7 @@ impl Conflict<'_> {
         };
         needs_newer_release
             && self.shares_bound(other)
+            // This relies on the variants of `Severity` being declared from least to most severe.
             && self.severity() as u8 >= other.severity() as u8
             && (self.always_fails() || !other.always_fails())
             && other.sites.iter().all(|site| self.has_site(site))
@@ -121,6 +122,7 @@ impl Conflict<'_> {
     }
 
     fn always_fails(&self) -> bool {
+        // The sites that always fail are sorted first, so the first site decides.
         self.sites.first().is_some_and(|site| site.caveat.is_none())
     }
 
@@ -177,6 +179,8 @@ impl Conflict<'_> {
             "." => "the root",
             path => path,
         };
+        // For example: "A `removed` block needs Terraform 1.7 or later, and the root is pinned to
+        // Terraform 1.5.7".
         let message = format!("{need}, and {root} {}", self.shortfall.describe_bound());
 
         if self.is_silently_ignored() {

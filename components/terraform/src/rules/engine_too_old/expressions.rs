@@ -62,6 +62,7 @@ pub(super) fn keywords(finder: &Finder) -> Vec<&'static str> {
 /// that contain a keyword are parsed.
 pub(super) fn find_uses(finder: &mut Finder, all_blocks: &[Block]) {
     let keywords = keywords(finder);
+    // Blocks are pushed in reverse, so that `pop` visits them in source order.
     let mut pending_blocks: Vec<&Block> = all_blocks.iter().rev().collect();
     while let Some(block) = pending_blocks.pop() {
         let position = ExpressionPosition {
@@ -128,6 +129,7 @@ fn record_call(finder: &mut Finder, call: &Expr, name: &str, position: Expressio
 fn find_feature_of_call(call: &Expr, name: &str, block: &Block) -> Option<&'static Feature> {
     match name {
         "optional" if block.kind == "variable" => Some(&OPTIONAL),
+        // A negative index counts from the end, as in `element(list, -1)`.
         "element" if call.children.get(1).is_some_and(is_negative) => Some(&NEGATIVE_ELEMENT),
         _ if name.starts_with("provider::terraform::") => Some(&BUILT_IN_PROVIDER_FUNCTION),
         _ if name.starts_with("provider::") => Some(&PROVIDER_FUNCTION),
@@ -214,6 +216,7 @@ fn collect_null_checks<'e>(
     if expr_operator == operator {
         collect_null_checks(left, operator, comparison, checked_values);
         collect_null_checks(right, operator, comparison, checked_values);
+    // Exactly one side is the literal `null`: `x == null` or `null == x`.
     } else if expr_operator == comparison && left.is_null() != right.is_null() {
         checked_values.push(if left.is_null() { right } else { left });
     }
@@ -228,7 +231,9 @@ fn fails_on_null(expr: &Expr, value: &Expr) -> bool {
     match &expr.kind {
         ExpressionKind::Call(name) if catches_errors(name) => return false,
         ExpressionKind::Call(name) if REJECT_NULL.contains(&name.as_str()) => non_null_operands = 1,
+        // `x.a` and `x[0]` fail if `x`, the first child, is null.
         ExpressionKind::Member(_) | ExpressionKind::Index => non_null_operands = 1,
+        // Every operator except `==` and `!=` rejects a null operand, as in `x > 0`.
         ExpressionKind::Operation(operator) if operator != "==" && operator != "!=" => {
             non_null_operands = 2;
         }

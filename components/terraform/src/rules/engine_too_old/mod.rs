@@ -70,11 +70,14 @@ fn find_pins_below_constraints<'c>(context: &'c RuleContext, conflicts: &mut Con
             }
 
             let requirement = feature("This constraint", Some(minimum), Some(minimum));
+            // A constraint that names no engine applies to both.
             let loading_engines = match &constraint.engine {
                 Some(engine) => std::slice::from_ref(engine),
                 None => BOTH_ENGINES,
             };
             for shortfall in root.find_shortfalls(&requirement, loading_engines) {
+                // Only a pin selects a release. Two constraints that contradict each other are
+                // skipped.
                 if shortfall.bound.pin {
                     let site = UseSite::always_failing(location.clone());
                     conflicts.add(&requirement, shortfall, vec![site]);
@@ -98,10 +101,12 @@ fn find_missing_features<'c>(context: &'c RuleContext, conflicts: &mut Conflicts
     let directory_path = context.directory.path();
 
     for group in group_uses(context, uses::find_uses(context)) {
+        // No group is empty, and all its uses share the feature and the loading engines.
         let feature = group[0].feature;
         let loading_engines = engines_loading_file(context, &group[0]);
         let sites: Vec<UseSite> = group
             .iter()
+            // Keep one site for the finding itself, and the rest for its related locations.
             .take(1 + MAX_RELATED)
             .map(|feature_use| feature_use.site.clone())
             .collect();
@@ -127,6 +132,7 @@ fn group_uses(context: &RuleContext, mut uses: Vec<FeatureUse>) -> Vec<Vec<Featu
         let may_work = feature_use.site.caveat.is_some();
         (
             feature_use.feature.name,
+            // The list has one engine or both, so its length and first item identify it.
             loading_engines.len(),
             loading_engines[0] as u8,
             may_work,
@@ -156,6 +162,7 @@ fn engines_loading_file(context: &RuleContext, feature_use: &FeatureUse) -> &'st
         // checked too.
         BOTH_ENGINES
     } else if context.is_shadowed(path) {
+        // OpenTofu skips `x.tf` if `x.tofu` exists.
         &[Engine::Terraform]
     } else if is_tofu_file(path) {
         &[Engine::Opentofu]

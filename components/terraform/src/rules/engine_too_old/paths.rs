@@ -105,6 +105,7 @@ fn find_path(block: &Block, path: &str) -> Option<Span> {
         return Some(block.header);
     }
 
+    // Requiring the dot rejects a kind that is only a prefix of the first segment.
     let inner_path = rest.strip_prefix('.')?;
     let Some((parents, name)) = inner_path.rsplit_once('.') else {
         return find_member(block, inner_path);

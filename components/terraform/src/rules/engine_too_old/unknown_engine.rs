@@ -53,6 +53,7 @@ fn is_support_unknown(engines: &Engines, feature: &Feature) -> bool {
     if engines.may_lack(feature) || engines.bounds().any(|bound| bound.pin && bound.certain) {
         return false;
     }
+    // Take the later of the two engines' first releases, since either engine may run.
     let Some(required_version) = feature.first_releases().reduce(newer) else {
         return true;
     };

@@ -107,10 +107,13 @@ fn find_in_move(finder: &mut Finder, block: &Block, all_blocks: &[Block]) {
     };
     let header = block.at(block.header);
 
+    // For a module call, a different name is only a rename, so both ends must be resources.
     if from.kind() != to.kind() && !from.is_call() && !to.is_call() {
         finder.add(&MOVED_ACROSS_TYPES, header.clone());
     }
     if from.kind() == "null_resource" && to.kind() == "terraform_data" {
+        // The move only fails if the state has the old resource. Assume that it does if the code
+        // before the change declares it.
         let caveat = if finder.context.base.declares(&from) {
             None
         } else {
@@ -135,6 +138,7 @@ fn is_in_remote_module(address: &AddressPattern, all_blocks: &[Block]) -> bool {
             .find(|block| is_named(block, "module", name))
         && let Some(source) = argument_source(call, "source")
     {
+        // `source` is unevaluated text that includes its quotes, such as `"./modules/a"`.
         return source.starts_with('"') && !source.starts_with("\".");
     }
     false
@@ -143,6 +147,8 @@ fn is_in_remote_module(address: &AddressPattern, all_blocks: &[Block]) -> bool {
 /// Records the features that an `import` block needs: support in child modules, an expression in
 /// `id`, or a computed key in `to`.
 fn find_in_import(finder: &mut Finder, block: &Block) {
+    // Record every import. `find_missing_features` drops the use where this directory is the root
+    // module.
     finder.add(&IMPORT_IN_CHILD, block.at(block.header));
 
     if let Some(id) = block.attribute("id") {
@@ -154,6 +160,8 @@ fn find_in_import(finder: &mut Finder, block: &Block) {
             is_reference_or_call,
         );
     }
+    // A key such as `web[var.name]` is computed. With `for_each`, a computed key is part of that
+    // feature, which is recorded separately.
     if block.attribute("for_each").is_none()
         && let Some(to) = read_address(block, "to")
         && !to.is_exact()
@@ -211,6 +219,8 @@ fn find_in_call(finder: &mut Finder, call: &Block, all_blocks: &[Block]) {
             continue;
         };
 
+        // `const = true` marks a variable for use in `source`. Using any other variable there is a
+        // separate feature.
         if any_subexpression(&value, &|part| is_variable_without_const(part, all_blocks)) {
             finder.add(&VARIABLE_SOURCE, call.at(attribute.value_span));
         } else {
@@ -275,6 +285,7 @@ fn find_cross_object_validations(finder: &mut Finder, blocks: &[Block]) {
         return;
     }
 
+    // Collect the locations of the conditions, then find the references inside them.
     let mut conditions = Vec::new();
     for variable in variables {
         for validation in variable.written("validation") {
@@ -285,6 +296,7 @@ fn find_cross_object_validations(finder: &mut Finder, blocks: &[Block]) {
     }
 
     for reference in finder.context.directory.references() {
+        // `holder` is the object whose block contains the reference, such as `var.max`.
         if reference.holder.starts_with("var.")
             && reference.target != reference.holder
             && is_inside_any(&reference.location, &conditions)
@@ -319,6 +331,7 @@ fn add_if_any_part(
 }
 
 fn is_reference(expr: &Expr) -> bool {
+    // A reference has at least two names, as in `var.x`. A lone name may be a keyword.
     expr.names().len() > 1
 }
 
@@ -333,5 +346,6 @@ fn is_plain_string(attribute: &Attribute) -> bool {
 }
 
 pub(super) fn is_named(block: &Block, kind: &str, name: &str) -> bool {
+    // The first label is the block's name, as in `module "name"` or `variable "name"`.
     block.kind == kind && block.label(0) == name
 }

@@ -47,10 +47,12 @@ pub(super) fn check<'a>(
 
     let mut renamed_calls = RenamedCalls::default();
     for (departure, call_match) in departed.iter().zip(matches) {
+        // Outer calls come first. A call inside a renamed one moves along with it.
         if renamed_calls.contains_base_block(departure.old) {
             continue;
         }
         if let Match::One(new) = call_match
+            // A `removed` block shows that the old call was dropped on purpose, not renamed.
             && comparison.head.find_removal(&departure.end).is_none()
         {
             renamed_calls.add(Rename::new(departure, new));
@@ -132,6 +134,7 @@ fn find_changed_calls<'a>(comparison: &RevisionComparison<'a>) -> ChangedCalls<'
             destination_names.insert(chain.end.keyless());
         }
 
+        // Several chains mean that the call's instances move to different addresses.
         let [chain] = &chains[..] else { continue };
         if !head.may_declare(&chain.end) && !emptied_calls.contains(&chain.end.keyless()) {
             let end = chain.end.clone();
@@ -164,6 +167,7 @@ fn find_calls_being_emptied(head: &Revision) -> HashSet<String> {
 fn find_calls_being_filled(head: &Revision) -> HashSet<String> {
     let mut calls = HashSet::new();
     for moved in &head.tree.blocks().moves {
+        // Skip a move that stays inside one call, such as `module.a.t.x` to `module.a.t.y`.
         if moved.from.segments.first() != moved.to.segments.first() {
             calls.extend(moved.to.parent().keyless_prefixes());
         }

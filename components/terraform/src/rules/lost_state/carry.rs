@@ -46,6 +46,7 @@ pub(super) fn build_import_fix(rename: &Rename) -> Fix {
 
     let edit = Edit::carry(end.keyless(), &new.name, Route::Import(None));
     let patch = Patch::new(vec![edit]);
+    // `id` is the import id. If it is unchanged, the import targets the same remote object.
     if old.id == new.id {
         return patch.safety(Safety::State).into();
     }
@@ -66,6 +67,7 @@ pub(super) fn build_import_fix(rename: &Rename) -> Fix {
 fn correct_misspelt_moves(comparison: &RevisionComparison, rename: &Rename) -> Option<Fix> {
     let mut edits = Vec::new();
     for stray in comparison.strays() {
+        // A stray block without `to` is a `removed` block.
         let Some(to) = &stray.to else { continue };
         if to.keyless() != rename.new.name || stray.from.len() != rename.end.len() {
             continue;

@@ -132,6 +132,7 @@ impl<'a> RevisionComparison<'a> {
 fn is_implied_move(key: &Key, expansion: Expansion) -> bool {
     matches!(
         (key, expansion),
+        // `AnyNumber` stands for all indexes of a `count`, and so includes `[0]`.
         (Key::None, Expansion::Count) | (Key::Number(0) | Key::AnyNumber, Expansion::Single)
     )
 }

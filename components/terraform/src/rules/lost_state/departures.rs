@@ -25,6 +25,7 @@ pub(super) fn report_rename(comparison: &RevisionComparison, rename: &Rename) ->
         });
     };
 
+    // Without an explicit `destroy = false`, Terraform destroys the object.
     if removal.destroy != Some(false) {
         // Treat an explicit `destroy = true` plus a new resource of the same type as an intended
         // replacement, unless an id or an import suggests that both are the same object.
@@ -39,6 +40,7 @@ pub(super) fn report_rename(comparison: &RevisionComparison, rename: &Rename) ->
     }
 
     if is_imported {
+        // The resource has imports, but they may not cover all of its instances.
         let omitted = find_omitted_instance(comparison, rename)?;
         return Some(report_missing_import(rename, &omitted.to_string()));
     }
@@ -81,6 +83,7 @@ pub(super) fn report_deletion(
 ) -> Option<Finding> {
     let location = match comparison.head.find_removal(&departure.end) {
         Some(removal) if removal.destroy.is_some() => return None,
+        // A `removed` block without `destroy` leaves the intent open, so report at that block.
         Some(removal) => removal.location.clone(),
         None => departure.old.file_start(),
     };

@@ -76,6 +76,7 @@ fn find_exposure(context: &RuleContext, old: &Address) -> Exposure {
     match context.directory.in_state(old) {
         Some(true) => Exposure::Certain,
         Some(false) => Exposure::None,
+        // No state was passed. An address that the base imported is assumed to be in it.
         None if base.is_some_and(|base| is_imported(base, old)) => Exposure::Certain,
         None => Exposure::Unknown,
     }

@@ -110,6 +110,7 @@ fn list_old_and_new_instances(
         return Some(InstanceLists { old, new });
     }
 
+    // Otherwise, each move must name a full instance, so expand the keys of every segment.
     Some(InstanceLists {
         old: list_instances(base, relocation.old, 0, assumptions)?,
         new: list_instances(head, relocation.new, 0, assumptions)?,

@@ -67,6 +67,8 @@ impl InstanceChecker<'_> {
         instance: &AddressPattern,
         chain: &MoveChain,
     ) -> Option<Finding> {
+        // A remainder stands for the instances that no keyed `moved` block matched, and there may
+        // be none.
         if chain.is_remainder || self.comparison.head.find_removal(&chain.end).is_some() {
             return None;
         }
@@ -75,6 +77,7 @@ impl InstanceChecker<'_> {
         }
 
         let finding = self.check_collision(instance, chain)?;
+        // `insert` returns false if the block already has a finding.
         self.reported_names
             .insert(old.name.clone())
             .then_some(finding)
@@ -87,6 +90,7 @@ impl InstanceChecker<'_> {
         }
 
         match self.comparison.head.tree.resolve(&chain.end) {
+            // Only a specific instance is reported here. With a wildcard key, it may not exist.
             Resolution::Undeclared { .. } if chain.end.is_exact() => {
                 if !self.reported_names.insert(old.name.clone()) {
                     return None;
@@ -102,6 +106,8 @@ impl InstanceChecker<'_> {
             Resolution::WrongKeyKind(mismatch) if mismatch.index >= chain.written_keys => {
                 self.report_wrong_key(old, chain, &mismatch)
             }
+            // This includes a key that was dropped from a collection, which is an ordinary
+            // deletion.
             _ => None,
         }
     }
@@ -161,6 +167,8 @@ impl InstanceChecker<'_> {
         }
 
         let to = &chain.end;
+        // The destination is occupied if another instance already moved there, or if it held an
+        // object in the base that does not move away.
         let occupant = match self.arrivals.insert(to.clone(), instance.clone()) {
             Some(first_to_arrive) => first_to_arrive,
             None if self.exists_in_base(to) && self.is_unmoved(to) => to.clone(),
@@ -193,6 +201,8 @@ fn report_undeclared_instance(
 }
 
 fn changed_expansion_message(instance: &AddressPattern, old_key: &Key, new: Expansion) -> String {
+    // `old_key` shows what the block had in the base: no key for neither, `AnyNumber` for `count`,
+    // and otherwise `for_each`.
     let change = match (old_key, new) {
         (Key::None, Expansion::Count) => "gained `count`",
         (Key::None, _) => "gained `for_each`",

@@ -206,6 +206,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
     }
 
     fn are_similar(&self, old: &ManagedBlock, new: &ManagedBlock) -> bool {
+        // `Similarity` is ordered from worst to best, so this accepts `Close`, `Unsure` and `Same`.
         self.comparison.similarity(&old.address, &new.address) > Similarity::Different
     }
 

@@ -93,6 +93,8 @@ impl Relocation<'_> {
         let calls_left = &self.end.calls()[shared_count..];
         let calls_entered = &self.new.calls()[shared_count..];
 
+        // A `moved` block cannot have a wildcard key, so a call with `count` or `for_each` that the
+        // object leaves or enters needs one block per instance.
         self.end.key() == self.new.key()
             && !calls_left.iter().any(Segment::has_key)
             && !calls_entered.iter().any(Segment::has_key)
@@ -120,6 +122,7 @@ fn add_location_concerns(
     if end.keyless_parent() == new.keyless_parent() {
         return;
     }
+    // The block moves to another module, where a value such as `var.name` may differ.
     if base.blocks.arguments(old).has_unknowns() || head.blocks.arguments(new).has_unknowns() {
         concerns.push(unknown_values_concern(new));
     }
@@ -154,6 +157,8 @@ fn find_remapped_providers(
 fn is_remapping(entry: &str) -> bool {
     match entry.split_once('=') {
         Some((inner, outer)) => inner != outer,
+        // A word without `=` comes from another spelling, such as `aws : aws.west`. Treat it as a
+        // remapping to be safe.
         None => !entry.is_empty(),
     }
 }
@@ -201,8 +206,10 @@ fn keeps_keys(comparison: &RevisionComparison, old: &AddressPattern, new: &Addre
         if let (Some(old_keys), Some(new_keys)) = (&old_block.keys, &new_block.keys) {
             return old_keys
                 .iter()
+                // The keys of a declared block are sorted.
                 .all(|key| new_keys.binary_search(key).is_ok());
         }
+        // The keys are unknown, but the same source in the same module yields the same keys.
         if old.calls() == new.calls() && old_block.repetition == new_block.repetition {
             return true;
         }

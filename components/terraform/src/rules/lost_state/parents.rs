@@ -74,6 +74,7 @@ pub(super) fn find_reparented(
         let Some(new_shape) = new_block.arguments.get(&path) else {
             continue;
         };
+        // Equal text has its `@` placeholders in the same positions, so the parents pair up.
         if old_shape.text == new_shape.text
             && old_shape
                 .parents
@@ -264,6 +265,7 @@ impl ExpressionShape {
 
         let mut shape = Self::default();
         match parsed.flatten() {
+            // A reference in a module names its target without the keys of the enclosing calls.
             Some(expr) => shape.append(&expr, &address.parent().with_all_keys(&Key::None)),
             None => shape.text.clone_from(&attribute.source),
         }
@@ -302,6 +304,7 @@ fn referenced_object(expr: &Expr) -> Option<String> {
     }
 
     match expr.names()[..] {
+        // `resource.aws_vpc.a` is the explicit spelling of `aws_vpc.a`.
         ["resource", kind, name] => Some(format!("{kind}.{name}")),
         ["data", kind, name] => Some(format!("data.{kind}.{name}")),
         // A resource type contains an underscore, unlike `var`, `local` or `each`.

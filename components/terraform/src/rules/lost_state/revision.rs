@@ -80,6 +80,7 @@ impl<'t> Revision<'t> {
 
         let mut import_targets = AddressTrie::new();
         for import in &inventory.imports {
+            // `entry` creates the node. Only its presence matters, so the value is `()`.
             import_targets.entry(&AddressPattern::from_address(&import.to));
         }
 
@@ -129,6 +130,7 @@ impl<'t> Revision<'t> {
             || self
                 .facts
                 .values_along_path(address)
+                // Look only at the enclosing calls, not at the last segment.
                 .take(address.calls().len())
                 .any(|call| call.is_opaque)
     }
@@ -140,11 +142,13 @@ impl<'t> Revision<'t> {
             .values_along_path(address)
             .flat_map(|facts| &facts.removals)
             .copied()
+            // `false` sorts first, so a block that may destroy the object wins.
             .min_by_key(|removal| removal.destroy == Some(false))
     }
 
     /// Returns whether an import targets this resource, or anything inside this module call.
     pub fn is_import_target(&self, block: &ManagedBlock) -> bool {
+        // The trie has a node for every module call on the way to an import's target.
         self.import_targets.get(&block.address).is_some()
     }
 }

@@ -56,6 +56,8 @@ impl<T: Default> AddressTrie<T> {
 
     pub fn get(&self, address: &AddressPattern) -> Option<&T> {
         self.values_along_path(address)
+            // The walk stops early if a segment is missing, so take the value by position, not the
+            // last one. The empty address has no value.
             .nth(address.len().checked_sub(1)?)
     }
 

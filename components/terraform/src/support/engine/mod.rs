@@ -56,6 +56,7 @@ impl Engines {
         let all_bounds = directory.engines();
 
         let mut roots = Vec::new();
+        // `chunk_by` groups only neighbours, so this relies on each root's bounds being adjacent.
         for bounds in all_bounds.chunk_by(|one, other| one.root == other.root) {
             roots.push(RootBounds {
                 bounds: bounds.to_vec(),
@@ -157,6 +158,7 @@ fn engines_under_bound(
         Some(engine) if pinned_engines.is_empty() || pinned_engines.contains(&engine) => {
             vec![engine]
         }
+        // The bound is about an engine that this root does not run.
         Some(_) => Vec::new(),
         None if !pinned_engines.is_empty() => pinned_engines.to_vec(),
         // Without a pin, assume Terraform, unless only OpenTofu has the feature.

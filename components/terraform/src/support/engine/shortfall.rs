@@ -26,6 +26,8 @@ impl Shortfall<'_> {
         let verb = if self.bound.certain { "is" } else { "may be" };
         let versions = &self.bound.versions;
 
+        // A constraint "holds" the engine at a version, whereas a pin selects it. A pin without an
+        // upper limit only selects the engine.
         match (single_release(versions), versions.below) {
             (Some(version), _) if self.bound.pin => format!("{verb} pinned to {name} {version}"),
             (Some(version), _) => format!("{verb} held at {name} {version}"),
@@ -97,6 +99,7 @@ impl Shortfall<'_> {
             }
         }
 
+        // This and `rfind` rely on `pinned_releases` being sorted from oldest to newest.
         let lowest = *candidates.first()?;
         candidates
             .into_iter()

@@ -27,5 +27,6 @@ pub fn newer(one: Version, other: Version) -> Version {
 /// Returns the only release in `range`, or `None` if the range does not contain exactly one.
 pub fn single_release(range: &VersionRange) -> Option<Version> {
     let lowest = range.lowest?;
+    // `below` is exclusive, so `= 1.5.7` is the range from 1.5.7 to below 1.5.8.
     (range.below == Some(next_patch(lowest))).then_some(lowest)
 }

@@ -80,12 +80,14 @@ impl ModuleTree<'_> {
             if !key.is_valid_for(block.expansion) {
                 return Resolution::WrongKeyKind(KeyMismatch { index, block });
             }
+            // No key on a single block, or a wildcard for any key, needs no particular instance.
             if matches!(key, Key::None | Key::Any) {
                 continue;
             }
             match block.has_key(key) {
                 Some(true) => {}
                 Some(false) => return Resolution::NoSuchKey(KeyMismatch { index, block }),
+                // Keep going: a later segment may still be certain not to exist.
                 None => resolution = Resolution::MayExist,
             }
         }
@@ -129,6 +131,7 @@ impl ModuleTree<'_> {
             return false;
         };
         count.kind == ExpressionKind::Conditional
+            // Skip the condition, which is the first child, and test both branches.
             && count.children.iter().skip(1).all(is_zero_or_one)
     }
 
@@ -143,6 +146,7 @@ impl ModuleTree<'_> {
         for address in addresses {
             let block = self.declaration(&address.through(index));
             let constant_keys = block.as_ref().and_then(|block| block.keys.as_deref());
+            // If the block's keys are unknown, keep the wildcard as the only key.
             let keys = constant_keys.unwrap_or(std::slice::from_ref(address.key_at(index)));
             if expanded_addresses.len() + keys.len() > MAX_INSTANCES {
                 return None;
@@ -158,6 +162,7 @@ impl ModuleTree<'_> {
     fn lookup(&self, address: &AddressPattern) -> CachedLookup {
         let mut lookups = self.lookups.borrow_mut();
         lookups
+            // All instances share one block, so the last key is left out of the cache key.
             .entry(address.with_key(Key::None))
             .or_insert_with_key(|block| self.directory.lookup(&block.to_address()).into())
             .clone()
@@ -201,6 +206,7 @@ impl DeclaredBlock {
             (Expansion::ForEach, Key::Number(_) | Key::AnyNumber) => {
                 "has `for_each`, so its keys are strings"
             }
+            // The key is of the right kind, but the block has no such instance.
             _ => return self.explain_missing_instance(key),
         };
         reason.to_owned()

@@ -70,6 +70,7 @@ impl<'d> ModuleTree<'d> {
         read: impl FnOnce(&Directory) -> T,
     ) -> Option<T> {
         let modules = self.modules_along(address);
+        // Segment `i` is declared in module `i`, where the root is module 0.
         let module = modules.get(address.len().checked_sub(1)?)?;
         Some(read(self.directory_of(module)))
     }

@@ -62,10 +62,12 @@ fn find_consumers<'a>(
     node: &Node<'a>,
     depth: usize,
 ) -> Option<Vec<ByteConsumer<'a>>> {
+    // Inside a larger expression, the direct parent must be the consumer.
     if let Some(parent) = node.parent {
         return Some(vec![ByteConsumer::read(node.source(), parent)?]);
     }
 
+    // Otherwise, the node is an argument's whole value. Only a local can be followed further.
     let name = node.member.entry.name;
     if node.member.path != ["locals"] || depth > MAX_DEPTH || !is_fully_visible(module, name) {
         return None;
@@ -115,6 +117,7 @@ impl<'a> ByteConsumer<'a> {
 
     fn rename(&self) -> Edit {
         let name = span_of_length(
+            // Select the function's name at the start of the call: `md5` in `"${md5(...)}"`.
             self.source.strip_wrappers(self.call.span).start,
             self.function.len(),
         );

@@ -34,6 +34,7 @@ pub(super) fn check<'a>(module: &Module<'a>, node: &Node<'a>) -> Option<UpgradeP
         Type::LooseBool => check_loose_bool(module, node),
         Type::LooseNumber if node.is_condition() => {
             let message = "0.11 took this number for a boolean, and now it is none";
+            // A condition accepts the strings `"1"` and `"0"`, but not the numbers.
             Some(
                 node.warning(ID, message)
                     .with_text_around(node.bare_span(), "tostring(", ")"),
@@ -52,10 +53,12 @@ pub(super) fn check_map_lookup<'a>(
     if !is_lookup || node.enclosing_string.is_none() || module.dialect == Dialect::Modern {
         return None;
     }
+    // These uses need a boolean, so the result is the same as in 0.11.
     if node.is_argument_of("tobool") || node.is_condition() {
         return None;
     }
 
+    // The first child is the map, in both `lookup(var.m, k)` and `var.m[k]`.
     let variable = module.resolve(node.expr.children.first()?)?;
     let mut defaults = variable.get("default")?.value.entries()?;
     if !defaults.any(|(_, value)| is_boolean(value)) {
@@ -93,6 +96,7 @@ fn check_loose_bool<'a>(module: &Module, node: &Node<'a>) -> Option<UpgradePropo
     if is_whole_count(node) {
         return Some(report_use_as_number(node).with_text_around(node.bare_span(), "", " ? 1 : 0"));
     }
+    // An arithmetic or ordering operator needs a number, as in `var.on * 2`.
     if let Some(ExpressionKind::Operation(operator)) = node.parent_kind()
         && !LOGICAL_OPERATORS.contains(&operator.as_str())
     {
@@ -123,6 +127,7 @@ fn may_become_text(module: &Module, node: &Node) -> bool {
         _ if module.dialect == Dialect::Modern => false,
         // A function such as `tobool` makes the intended type explicit.
         Some(ExpressionKind::Call(name)) => !name.starts_with("to"),
+        // The first operand is the collection of `a[b]`, or the condition of `a ? b : c`.
         Some(ExpressionKind::Index | ExpressionKind::Conditional) => !node.is_first_operand(),
         _ => false,
     }
@@ -132,6 +137,7 @@ fn may_become_text(module: &Module, node: &Node) -> bool {
 fn is_whole_count(node: &Node) -> bool {
     let member = &node.member;
     node.parent.is_none()
+        // The argument is directly in a top-level block. `provider()` is `None` for a module call.
         && member.path.len() == 1
         && member.entry.name == "count"
         && member.provider().is_some()

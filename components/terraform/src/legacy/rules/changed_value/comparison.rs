@@ -70,6 +70,7 @@ impl<'a> LiteralComparison<'a> {
 fn literal_text(expr: &Expr) -> Option<String> {
     match &expr.kind {
         ExpressionKind::Boolean(value) => Some(value.to_string()),
+        // The round trip through `i64` succeeds only for a whole number.
         ExpressionKind::Number(number) if *number == (*number as i64) as f64 => {
             Some((*number as i64).to_string())
         }
@@ -93,6 +94,8 @@ fn check_without_literal<'a>(
 
     let (operand_to_convert, function) = match (infer_type(module, left), infer_type(module, right))
     {
+        // 0.11 compared with a number numerically. A loose number was a string there, so it was
+        // compared with other strings as text.
         (Text | LooseNumber | Scalar, Number) => (left, "tonumber("),
         (Number, Text | LooseNumber | Scalar) => (right, "tonumber("),
         (LooseNumber, Text | Scalar) => (left, "tostring("),
@@ -123,6 +126,7 @@ fn check_loose_bool<'a>(
         "1" => "true",
         "0" => "false",
         spelling @ ("true" | "false") if compared_as_booleans => spelling,
+        // The variable was `"1"` or `"0"` in 0.11, which never equalled the text `"true"`.
         "true" | "false" => return Some(report_never_equal(node)),
         _ => return None,
     };
@@ -148,6 +152,7 @@ fn check_with_literal<'a>(
     if matches!(operand_type, Type::Scalar | Type::Unknown) {
         let may_be_boolean = has_hidden_type(module, operand);
         let is_quoted_boolean = matches!(literal.text(), Some("true" | "false"));
+        // `var.x == "true"` was the 0.11 idiom for a flag that is passed as a string. Leave it.
         if is_quoted_boolean && (may_be_boolean || is_traversal_from(operand, "var")) {
             return None;
         }
@@ -160,6 +165,7 @@ fn check_with_literal<'a>(
     }
 
     let proposal = match operand_type {
+        // The operand is already a string, so only the literal needs quotes.
         Type::Text => report_different_types(node),
         Type::Number | Type::Bool | Type::LooseNumber | Type::Scalar | Type::Unknown => {
             report_different_types(node).with_text_around(operand.span, "tostring(", ")")

@@ -36,6 +36,7 @@ pub(super) fn check<'a>(module: &Module<'a>, node: &Node<'a>) -> Option<UpgradeP
         ID,
         "0.11 dropped the remainder of this division, and now it is kept",
     );
+    // `floor` differs from truncation below zero: `-7 / 2` was -3, and `floor` gives -4.
     if may_be_negative(module, left, 0) || may_be_negative(module, right, 0) {
         return Some(proposal.manual(
             "0.11 rounded towards zero. Use `floor` if the result is never negative, or `ceil` if \
@@ -60,6 +61,7 @@ fn check_fraction<'a>(
     node: &Node<'a>,
     divisor: &Expr,
 ) -> Option<UpgradeProposal<'a>> {
+    // The quotient is an argument's whole value, or part of a template such as `"a${x / 3.0}"`.
     let becomes_text = matches!(node.parent_kind(), None | Some(ExpressionKind::Template));
     if module.dialect == Dialect::Modern || !becomes_text || has_short_quotients(divisor) {
         return None;
@@ -79,6 +81,7 @@ fn has_short_quotients(divisor: &Expr) -> bool {
     let ExpressionKind::Number(number) = divisor.kind else {
         return false;
     };
+    // This accepts divisors such as 4, 100 and 1024, but not 3.
     1e12 % number == 0.0 || TWO_TO_THE_40 % number == 0.0
 }
 
@@ -94,6 +97,7 @@ fn was_float(source: &SourceFile, expr: &Expr) -> bool {
         ExpressionKind::Conditional => expr
             .children
             .iter()
+            // Skip the condition, which is the first child.
             .skip(1)
             .any(|result| was_float(source, result)),
         _ => false,
@@ -109,6 +113,7 @@ fn may_be_negative(module: &Module, expr: &Expr, depth: usize) -> bool {
         ExpressionKind::Operation(operator) if operator == "-" => return true,
         ExpressionKind::Number(number) => return *number < 0.0,
         ExpressionKind::Text(text) => return text.starts_with('-'),
+        // A length is never negative, whatever its argument contains.
         ExpressionKind::Call(name) if name == "length" => return false,
         ExpressionKind::Member(_) if is_given_negative(module, expr) => return true,
         _ => {}

@@ -25,6 +25,8 @@ pub(super) fn is_stored(module: &Module, member: &Member) -> bool {
         "resource" => {
             // Find the resource's direct child that contains the member, or is the member itself.
             let outermost_name = member.path.get(1).copied().unwrap_or(member.entry.name);
+            // Provisioners and connections are used during an apply, and are not written to the
+            // state.
             !matches!(outermost_name, "provisioner" | "connection")
                 && !ignores_changes(module, &member.address, outermost_name)
         }
@@ -39,6 +41,7 @@ fn ignores_changes(module: &Module, address: &str, argument: &str) -> bool {
         let mut words = list
             .value_text()
             .split(['[', ']', ',', '"', ' ', '\n', '\r']);
+        // `"*"` is the 0.11 spelling of `all`.
         if list.address == address && words.any(|word| [argument, "*", "all"].contains(&word)) {
             return true;
         }

@@ -96,6 +96,7 @@ fn is_never_empty(module: &Module, expr: &Expr, depth: usize) -> bool {
             true
         }
         ExpressionKind::Sequence => !parts.is_empty(),
+        // `split` returns at least one element: `split(",", "")` is `[""]`.
         ExpressionKind::Call(name) if name == "list" || name == "split" => !parts.is_empty(),
         ExpressionKind::Template => parts
             .iter()
@@ -217,6 +218,7 @@ fn parse_verbs(format: &str) -> Option<Vec<char>> {
     }
 
     let mut verbs = Vec::new();
+    // `%%` is a literal percent sign. The text before the first `%` contains no verb.
     for after_percent in format.replace("%%", "").split('%').skip(1) {
         if let Some(letter) = after_percent.chars().find(char::is_ascii_alphabetic) {
             verbs.push(letter);
@@ -231,7 +233,9 @@ fn is_mismatch(module: &Module, call: &Expr, verb: char, value: &Expr) -> bool {
     let was_string = traversal_names(value).is_some_and(|names| names != ["count", "index"]);
 
     match (verb, infer_type(module, value)) {
+        // 0.11 printed `format("%s", 1)` as `%!s(int=1)`.
         ('s', Type::Number) => !was_string && call.calls("format"),
+        // 0.11 printed `format("%d", "1")` as `%!d(string=1)`.
         ('d' | 'f' | 'x', Type::Text | Type::LooseNumber) => true,
         ('d' | 'f' | 'x', Type::Number) => was_string,
         _ => !KNOWN_VERBS.contains(verb),
@@ -260,6 +264,7 @@ fn elements<'e>(module: &Module<'e>, expr: &'e Expr) -> Vec<&'e Expr> {
     let children = expr.children.iter();
     match &expr.kind {
         ExpressionKind::Sequence => children.collect(),
+        // Keys and values alternate, here and in `map(k, v, ...)`. Select the values.
         ExpressionKind::Object => children.skip(1).step_by(2).collect(),
         // A number in a template becomes text.
         ExpressionKind::Template => children.filter(|part| !is_number(module, part)).collect(),

@@ -33,7 +33,9 @@ pub(super) fn check_octal<'a>(_: &Module<'a>, node: &Node<'a>) -> Option<Upgrade
         return None;
     }
 
+    // A literal that is not valid octal, such as `0.5` or `09`, is skipped.
     let value = i64::from_str_radix(text, 8).ok()?;
+    // Skip a number such as `0` or `07`, which is the same in both bases.
     if text.parse() == Ok(value) {
         return None;
     }
@@ -49,6 +51,7 @@ pub(super) fn check_octal<'a>(_: &Module<'a>, node: &Node<'a>) -> Option<Upgrade
 ///
 /// 0.11 treated every `$$` as an escaped `$`, whereas now only `$${` is an escape.
 pub(super) fn check_dollars<'a>(_: &Module<'a>, node: &Node<'a>) -> Option<UpgradeProposal<'a>> {
+    // 0.11 did not interpolate inside a `variable` block, so `$$` was not an escape there.
     if !node.is_outermost_string() || node.member.top_level.name == "variable" {
         return None;
     }
@@ -60,6 +63,7 @@ pub(super) fn check_dollars<'a>(_: &Module<'a>, node: &Node<'a>) -> Option<Upgra
         while let Some(distance) = source.slice(span(offset, part.end)).find("$$") {
             let start = offset + distance as u32;
             let rest = source.slice(span(start, part.end));
+            // Extend the match over the whole run of dollar signs.
             let run = span_of_length(start, rest.len() - rest.trim_start_matches('$').len());
             halve_dollars(&mut proposal, run);
             offset = run.end;
@@ -81,6 +85,7 @@ pub(super) fn check_dollars_in_inner_string<'a>(
     if module.dialect == Dialect::Modern || !is_inner_string {
         return None;
     }
+    // `$${` is still an escape, and keeps its meaning.
     let without_escapes = node.source().slice(node.expr.span).replace("$${", "");
     if !without_escapes.contains("$$") {
         return None;
@@ -109,6 +114,7 @@ pub(super) fn report_heredocs<'a>(module: &Module<'a>, proposals: &mut Vec<Upgra
 /// Replaces a run of dollar signs with half as many.
 fn halve_dollars(proposal: &mut UpgradeProposal, run: Span) {
     let length = run.range().len();
+    // The replacement depends on the character that follows the run.
     match proposal.source.slice(span_of_length(run.end, 1)) {
         // The last two dollar signs form the escape `$${`, which is kept.
         "{" => {

@@ -167,6 +167,7 @@ fn ends_with_file_name(call: &Expr) -> bool {
         && path.kind == ExpressionKind::Template
         && let Some(literal_suffix) = path.children.last().and_then(Expr::text)
     {
+        // Without a `/`, as in `"${path.module}.zip"`, the directory is part of the base name.
         return literal_suffix.trim_end_matches('/').contains('/');
     }
     false

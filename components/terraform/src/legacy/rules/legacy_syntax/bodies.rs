@@ -47,6 +47,7 @@ pub(super) fn report_member<'a>(member: &Member<'a>, proposals: &mut Vec<Upgrade
     report_value_on_same_line(member, entry, proposals);
     if entry.is_block() {
         report_body(member, proposals);
+    // The current grammar rejects a repeated argument, so a file that parses has none.
     } else if !member.source.parses && is_set_again(member) {
         proposals.push(comment_out(member));
     }
@@ -82,6 +83,7 @@ fn report_name<'a>(member: &Member<'a>, proposals: &mut Vec<UpgradeProposal<'a>>
         let advice = "Rename it, with all its uses. If what holds it is a map, write `=` before \
                       that map's brace.";
         proposals.push(member.error(ID, at, message).manual_syntax_error(advice));
+    // `name` has no quotes, so the source differs from it only if it is quoted.
     } else if member.source.slice(at) != name {
         let message = format!("The name `{name}` must not be quoted");
         proposals.push(member.error(ID, at, message).with_replacement(at, name));

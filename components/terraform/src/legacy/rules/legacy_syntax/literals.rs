@@ -34,6 +34,7 @@ pub(super) fn check<'a>(node: &Node<'a>, proposals: &mut Vec<UpgradeProposal<'a>
             let proposal = member.error(ID, at, "Numbers can no longer be hexadecimal");
             proposals.push(proposal.with_replacement(at, (value as i64).to_string()));
         }
+        // The tree has `Unknown` in place of an interpolation that could not be parsed.
         ExpressionKind::Unknown => proposals.push(report_broken_interpolation(member, at)),
         _ => {}
     }
@@ -43,6 +44,7 @@ pub(super) fn check<'a>(node: &Node<'a>, proposals: &mut Vec<UpgradeProposal<'a>
     }
     for part in member.source.literal_parts(at) {
         report_directives(member, part, proposals);
+        // A heredoc has no backslash escapes.
         if member.source.is_quoted(at) {
             report_escapes(member, part, proposals);
         }
@@ -108,8 +110,10 @@ fn report_escapes<'a>(member: &Member<'a>, part: Span, proposals: &mut Vec<Upgra
 /// Parses the hexadecimal, octal or control character escape at the start of `text`.
 fn parse_byte_escape(text: &str) -> Option<ByteEscape> {
     let (byte, length) = match text.as_bytes() {
+        // `\x41` has two hexadecimal digits, and `\101` three octal ones: four bytes each.
         [b'\\', b'x', ..] => (u8::from_str_radix(text.get(2..4)?, 16).ok()?, 4),
         [b'\\', b'0'..=b'7', ..] => (u8::from_str_radix(text.get(1..4)?, 8).ok()?, 4),
+        // Bell, backspace, form feed and vertical tab.
         [b'\\', b'a', ..] => (0x07, 2),
         [b'\\', b'b', ..] => (0x08, 2),
         [b'\\', b'f', ..] => (0x0c, 2),

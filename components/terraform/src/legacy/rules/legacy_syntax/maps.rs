@@ -74,6 +74,7 @@ fn check_separator<'a>(
 ) -> Option<UpgradeProposal<'a>> {
     let source = map.source();
     let end = entry.value.span.end;
+    // After the last entry, the gap ends at the closing brace.
     let next_start = next.map_or(map.expr.span.end - 1, |next| next.key.span.start);
     let gap = source.gap(span(end, next_start));
 
