@@ -60,6 +60,7 @@ pub fn evaluate<'m>(
         let block = lifter.enter_block(item, &scope);
         repetitions.push(block.repetition);
         scope = block.scope;
+        // `self` stands for a resource's arguments. A module call would yield its outputs.
         if item.block.kind != "module" {
             scope = scope.with_self_block(item);
         }
@@ -108,6 +109,7 @@ impl<'m> Lifter<'m> {
             };
 
             let mut bindings = vec![Binding::new(&repetition.key_symbol, key.clone())];
+            // A symbol has a recorded need only if the expression read it.
             if self.symbol_needs.contains_key(&repetition.value_symbol) {
                 let element = self.lift_element(repetition, key);
                 bindings.push(Binding::new(&repetition.value_symbol, element));
@@ -126,6 +128,7 @@ impl<'m> Lifter<'m> {
             return element.value;
         }
 
+        // In a set, `each.value` equals `each.key`.
         if self.folder.type_of(&collection).is_set() {
             return key.clone();
         }

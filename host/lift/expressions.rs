@@ -260,6 +260,7 @@ impl<'m> Lifter<'m> {
             .as_ref()
             .map(|test| self.lift_whole(test, &body_scope));
 
+        // Lifting the body recorded which parts of the loop variable it reads.
         let element_need = self.symbol_needs.remove(&value_name);
         let collection = self.lift(&for_expr.collection, scope, &Need::each(element_need));
 
@@ -281,6 +282,8 @@ fn find_call_obstacle(function: &str, scope: &LexicalScope) -> Option<Obstacle> 
         return Some(properties::impure_function_obstacle(function));
     }
 
+    // A function such as `provider::aws::arn_parse` works only in a module that requires its
+    // provider.
     if function.contains("::") && !scope.is_root() {
         return Some(Obstacle::new(
             format!("`{function}` is a function of a provider that the root may not have"),
@@ -297,6 +300,7 @@ fn body_need(for_expr: &For, need: &Need) -> Option<Need> {
     }
 
     let value_need = need.for_value(None)?;
+    // With `k => v...`, each value of the result is a list, and the body is one of its items.
     if for_expr.grouping {
         value_need.for_item(None)
     } else {

@@ -96,11 +96,13 @@ impl<'m> InstanceIds<'m> {
         let keys: Vec<_> = instance.keys().collect();
         let mut bindings = Vec::new();
         for level in &self.resource.levels {
+            // The instance has no key where the code repeats, so its id cannot be computed.
             let Some(&Some(key)) = keys.get(level.step) else {
                 return None;
             };
 
             let collection = folder.substitute(&level.collection, &bindings);
+            // In `range(count)` and in a set, each element is its own key.
             let value = if level.is_counted || folder.type_of(&collection).is_set() {
                 key.clone()
             } else {
@@ -166,6 +168,7 @@ fn may_evaluate_to(id: &Expr, actual_id: &str) -> bool {
             let literals: Vec<&str> = literals.iter().map(String::as_str).collect();
             pattern::wildcard(&literals, actual_id)
         }
+        // A reference, a call or any other expression might yield any id.
         _ => true,
     }
 }

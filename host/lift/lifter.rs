@@ -131,6 +131,7 @@ impl<'m> Lifter<'m> {
         self.chain.push(ActiveReference { address, link });
 
         let value = if is_cycle {
+            // This is the index that `refuse` is about to give the failure.
             self.cycle.get_or_insert(self.failures.len());
             self.refuse(Obstacle::new("it depends on itself", "break the cycle"))
         } else if self.chain.len() > MAX_CHAIN_LENGTH {

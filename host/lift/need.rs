@@ -114,6 +114,7 @@ impl Need {
 
         let mut needs = Vec::new();
         for (name, need) in &self.fields {
+            // `fields` stores the index of `x[0]` as `"0"`. Other names do not apply to a list.
             let Ok(position) = name.parse::<usize>() else {
                 continue;
             };
@@ -173,6 +174,7 @@ impl Need {
             ("flatten", 0) => Self::flattened(self.for_item(None).unwrap_or_default()),
             // Only the keys are read.
             ("length" | "keys", 0) => Self::each(None),
+            // Only whether the argument fails matters, not its contents.
             ("can", 0) => Self::default(),
             _ => Self::whole(),
         }

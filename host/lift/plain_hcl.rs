@@ -77,6 +77,7 @@ impl Lifter<'_> {
             } => self.call_to_plain_hcl(name, args, symbols),
             ExprKind::Template(parts) => self.template_to_plain_hcl(parts, symbols),
             kind => match kind.map(&mut |child| self.to_plain_hcl(child, symbols)) {
+                // Join the steps if a symbol became a traversal: `each.value` and `.id`.
                 ExprKind::Traversal(base, steps) => fold::append_steps(base, &steps),
                 other => other.into(),
             },
@@ -113,6 +114,7 @@ impl Lifter<'_> {
 
     /// Expands `%default` to `value != null ? value : default`.
     fn expand_default(&self, value: &Expr, default: &Expr, symbols: &FreeSymbols) -> Expr {
+        // Test `x` rather than `tostring(x)`, since one is null exactly when the other is.
         let tested_value = fold::null_source(value).unwrap_or(value);
         let is_set = compare_to_null(
             BinaryOperator::NotEq,
@@ -188,6 +190,7 @@ impl FreeSymbols {
     /// `key2` if that is taken.
     fn assign_name(&mut self, symbol: &str, for_expr: &For) -> String {
         let mut hint = symbol_base_name(symbol);
+        // A hint may come from a block's label, which can be any string.
         if !is_identifier(hint) {
             hint = "item";
         }

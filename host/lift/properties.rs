@@ -95,6 +95,7 @@ impl Properties {
                 self.impure_function = Some(name.clone());
             }
             ExprKind::Call { name, .. } => {
+                // As in `provider::aws::arn_parse`. Its result is assumed to be sensitive.
                 let is_from_provider = name.contains("::");
                 self.sensitive |= name == "sensitive" || is_from_provider;
                 self.nullable |= NULLABLE_FUNCTIONS.contains(&name.as_str());
@@ -114,6 +115,7 @@ pub(super) fn impure_function_obstacle(function: &str) -> Obstacle {
 
 fn may_be_sensitive(variable: TopLevelBlock) -> bool {
     match variable.value("sensitive") {
+        // Anything but a literal `false` may turn out to be true.
         Some(sensitive) => sensitive.as_bool() != Some(false),
         None => false,
     }

@@ -49,6 +49,7 @@ impl<'m> Lifter<'m> {
         need: &Need,
     ) -> Expr {
         let Reference { first, steps, .. } = reference;
+        // The variable of an enclosing `for` shadows every other meaning of the name.
         if let Some(symbol) = scope.find_symbol(first) {
             return self.read_symbol(symbol, steps, need);
         }
@@ -64,6 +65,7 @@ impl<'m> Lifter<'m> {
         let Some((target, rest)) = split_reference(first, steps) else {
             return self.refuse(Obstacle::new(format!("`{first}` names nothing"), "mend it"));
         };
+        // `each.key`, `each.value` and `count.index` are bound under their two-part names.
         if let Some(symbol) = scope.find_symbol(&target) {
             return self.read_symbol(symbol, rest, need);
         }
@@ -72,7 +74,9 @@ impl<'m> Lifter<'m> {
             "path" if target == "path.module" && !scope.is_root() => {
                 Expr::string(&scope.frame.module_path)
             }
+            // `path.root`, `path.cwd` and `terraform.workspace` are the same in every module.
             "path" | "terraform" | "tofu" => reference.to_expr(),
+            // These were not bound above, as with `each.key` in a block without `for_each`.
             "each" | "count" | "self" => self.refuse(Obstacle::without_step(format!(
                 "`{target}` has no value here"
             ))),
@@ -111,6 +115,7 @@ impl<'m> Lifter<'m> {
         let variable = module.get(target)?;
         let given_value = match find_auto_loaded_value(module, variable.block.name()) {
             Some(expr) => Some(GivenValue { expr, scope }),
+            // No file sets the variable. Given no value, `lift_variable` uses the default.
             None if variable.value("default").is_some() => None,
             None => return None,
         };
@@ -159,6 +164,7 @@ impl<'m> Lifter<'m> {
     /// Returns whether a root module reference to `target` should be kept rather than replaced by
     /// its lifted `value`.
     fn should_keep_reference(&self, target: &str, value: &Expr) -> bool {
+        // The block goes into a caller's code, which cannot see this module's locals and resources.
         if self.purpose == Purpose::ImportForConsumers {
             return false;
         }
@@ -169,8 +175,11 @@ impl<'m> Lifter<'m> {
             return false;
         }
 
+        // `kind` is `local`, `module`, or a type such as `aws_vpc` or `data.aws_vpc`.
         let (kind, _name) = target.rsplit_once('.').unwrap_or((target, ""));
         match kind {
+            // Inline a local only if it is a literal scalar or null. Otherwise its name reads
+            // better.
             "local" => value.scalar_text().is_none() && !value.is_null(),
             "module" => false,
             // A provider may normalise an argument, so the state is more reliable than the code.

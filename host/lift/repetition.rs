@@ -120,6 +120,7 @@ impl<'m> Lifter<'m> {
         });
 
         if repetition.is_counted {
+            // Terraform accepts a quoted number, as in `count = "3"`.
             return Expr::call("range", vec![unquote_number(collection)]);
         }
 
@@ -144,6 +145,7 @@ impl<'m> Lifter<'m> {
 
         // The hints become the names of the loop variables in the `import` block.
         let is_call = item.block.kind == "module";
+        // The `app` of `module "app"`. It is used only for module calls.
         let name = item.block.label(0);
         let key_hint = match (is_call, is_counted) {
             (true, true) => format!("{name}_index"),

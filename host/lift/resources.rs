@@ -44,6 +44,7 @@ impl<'m> Lifter<'m> {
         scope: &LexicalScope<'m>,
         need: &Need,
     ) -> Expr {
+        // With OpenTofu's `lifecycle { enabled = false }`, a reference to the block is null.
         if lifecycle_argument(item, "enabled").is_some() {
             return self.refuse(Obstacle::new(
                 "it has `lifecycle.enabled`, which is not followed",
@@ -56,6 +57,7 @@ impl<'m> Lifter<'m> {
             return self.lift_instance(item, &entered_block.scope, need);
         };
 
+        // A block with `count` is a list of instances, and one with `for_each` is a map.
         let instance_need = if repetition.is_counted {
             need.for_item(None)
         } else {
@@ -122,6 +124,7 @@ impl<'m> Lifter<'m> {
                 continue;
             };
             let output_need = need.for_value(Some(name));
+            // Skip an unread output, unless the names are read, as in `keys(module.app)`.
             if output_need.is_none() && !need.keys {
                 continue;
             }
@@ -155,6 +158,7 @@ impl<'m> Lifter<'m> {
         {
             return self.refuse(reason);
         }
+        // A declared type converts the value, and that conversion is not reproduced here.
         if output.value("type").is_some() {
             return self.refuse(Obstacle::new(
                 "an output's `type` is not followed",
@@ -218,12 +222,14 @@ impl<'m> Lifter<'m> {
         };
 
         let default = identity.default_for(&path);
+        // The identity's concern applies only if its id or one of its defaults is used.
         if (path == "id" || default.is_some())
             && let Some(concern) = &identity.concern
         {
             self.add_concern(concern.clone());
         }
 
+        // The provider computes `id`, but the identity says how, as in `self.bucket`.
         if path == "id"
             && let Some(id) = &identity.id
         {
@@ -271,6 +277,7 @@ impl<'m> Lifter<'m> {
             Some(value) => self.lift(value, body.scope, need),
             None => Expr::null(),
         };
+        // With `bucket_prefix` set, a `bucket` that is null gets a generated name.
         if !self.folder.is_never_null(&value) && self.may_be_generated(body, name) {
             return self.refuse(ONLY_IN_STATE);
         }
@@ -292,6 +299,8 @@ impl<'m> Lifter<'m> {
             return value;
         }
 
+        // The argument is unset. `self` is bound when the id itself is being lifted, so name the
+        // argument that the id lacks. Otherwise assume that the provider computes the attribute.
         if body.scope.self_block.is_some() {
             return self.refuse(Obstacle::new(
                 format!("`{address}` does not set `{path}`"),
@@ -318,6 +327,7 @@ impl<'m> Lifter<'m> {
 
     fn find_identity(&self, resource: TopLevelBlock<'m>) -> Option<&'m Identity> {
         let address = resource.address();
+        // Dropping the name leaves `aws_vpc` or `data.aws_vpc`, which is how identities are keyed.
         let (resource_type, _name) = address.rsplit_once('.').unwrap_or_default();
         self.identities.get(resource_type)
     }
@@ -336,6 +346,7 @@ pub fn ignores_changes_to(item: TopLevelBlock, path: &str) -> bool {
     let Some(ignore_changes) = lifecycle_argument(item, "ignore_changes") else {
         return false;
     };
+    // `ignore_changes = all` is a bare keyword, so treat it as a list of one entry.
     let entries = ignore_changes
         .items()
         .unwrap_or(std::slice::from_ref(ignore_changes));
@@ -345,6 +356,8 @@ pub fn ignores_changes_to(item: TopLevelBlock, path: &str) -> bool {
             return true;
         }
 
+        // Indexes are dropped: `metadata[0].name` becomes `metadata.name.`. The final dot keeps
+        // `name` from matching `name_prefix`.
         let mut ignored_prefix = format!("{first}.");
         for name in steps.iter().filter_map(TraversalStep::name) {
             ignored_prefix.push_str(name);

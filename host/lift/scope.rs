@@ -72,6 +72,8 @@ impl<'m> LexicalScope<'m> {
     /// Creates the scope of the module in `directory`. `self` is the scope inside the `call` block.
     pub fn into_called_module(self, call: TopLevelBlock<'m>, directory: &'m Directory) -> Self {
         let caller = &self.frame;
+        // Terraform builds `path.module` by joining relative sources such as `./modules/app`. For
+        // an absolute or computed source, use the path between the two directories.
         let source = match call.value("source").and_then(Expr::as_str) {
             Some(source) if !source.starts_with('/') => source.to_owned(),
             _ => path::relative_between(caller.directory.path(), directory.path()),

@@ -92,6 +92,7 @@ impl Type {
     /// Returns the type of the key in a loop over this type.
     pub fn key(&self) -> Self {
         match self {
+            // In a loop over a set, the key is the element itself.
             Self::Set(element) => (**element).clone(),
             _ if self.is_keyed() => Self::String,
             _ if self.is_sequence() => Self::Number,
@@ -153,6 +154,7 @@ impl Type {
 
     fn parse(constraint: &Expr) -> Option<Self> {
         match constraint.kind() {
+            // Terraform 0.11 quoted the keyword, as in `type = "string"`.
             ExprKind::Name(keyword, _) | ExprKind::String(keyword) => Self::parse_keyword(keyword),
             ExprKind::Call { name, args, .. } => Self::parse_constructor(name, args.first()?),
             _ => None,
@@ -165,6 +167,7 @@ impl Type {
             "string" => Some(Self::String),
             "number" => Some(Self::Number),
             "bool" => Some(Self::Bool),
+            // A bare `list` or `map` is short for `list(any)` or `map(any)`.
             "list" => Some(Self::List(Box::new(Self::Any))),
             "map" => Some(Self::Map(Box::new(Self::Any))),
             _ => None,

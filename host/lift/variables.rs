@@ -85,6 +85,7 @@ impl<'m> Lifter<'m> {
             return value;
         }
 
+        // Convert each branch separately, where literals can still be folded.
         if let ExprKind::Conditional(test, yes, no) = value.kind() {
             let yes = self.convert(yes.clone(), kind, need, scope);
             let no = self.convert(no.clone(), kind, need, scope);
@@ -103,6 +104,7 @@ impl<'m> Lifter<'m> {
             Type::Map(_) => self.convert_elements(marker::MAP, &value, kind, need, scope),
             Type::Tuple(item_types) => self.convert_tuple(&value, item_types, need, scope),
             Type::Object(fields) => self.convert_object(&value, fields, need, scope),
+            // `any` needs no conversion, and the primitive types were handled above.
             _ => return value,
         };
 
@@ -233,6 +235,7 @@ fn fields_need(need: &Need, fields: &[Field]) -> Need {
     for field in fields {
         let result_need = match need.for_value(Some(&field.name)) {
             Some(result_need) => result_need,
+            // Only the attribute's name is read, as in `keys(var.app)`, so it just has to exist.
             None if need.keys => Need::default(),
             None => continue,
         };

@@ -14,6 +14,7 @@ use super::without_bom;
 /// Aligns `edited` if all of `original` was aligned. Otherwise returns `edited` as it is.
 pub fn realign_if_was_aligned(original: &str, edited: String) -> String {
     let realigned = align(&edited);
+    // A text counts as aligned if aligning it changes nothing.
     if realigned != edited && align(original) == original {
         realigned
     } else {
@@ -133,9 +134,11 @@ fn scan_lines(text: &str) -> Vec<Line> {
                 lines.push(finish_line(line, open_brackets));
                 line = Line::starting_at(token.span.end);
             }
+            // `terraform fmt` aligns `#` and `//` comments, but not `/* */`.
             TokenKind::Comment if !token.text.starts_with("/*") => {
                 line.comment = Some(token.span.start)
             }
+            // Only a line's first `=` is aligned, so not the second in `a = { b = 1 }`.
             TokenKind::Symbol if token.text == "=" && line.equals.is_none() => {
                 line.equals = Some(token.span.start);
                 open_brackets = 0;

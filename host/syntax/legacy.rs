@@ -21,6 +21,7 @@ pub fn parse_legacy(text: &str) -> Option<Expr> {
     let mut parser = Parser { text, offset };
 
     let object = parser.parse_entries(0)?;
+    // Parsing stopped early, at a `}` that closes nothing.
     if !parser.peek().is_empty() {
         return None;
     }
@@ -71,6 +72,7 @@ impl<'t> Parser<'t> {
         let mut entries = Vec::new();
         while !self.peek().is_empty() && !self.peek().starts_with('}') {
             let mut key = self.parse_key()?;
+            // A key without `=` starts a block, as in `resource "a" "b" {`.
             if !self.eat('=') {
                 key = self.parse_block_header(key)?;
             }
@@ -94,6 +96,7 @@ impl<'t> Parser<'t> {
     /// Parses a name or a label, with or without quotes.
     fn parse_key(&mut self) -> Option<Expr> {
         if self.peek().starts_with('"') {
+            // A string does not nest, so the depth is irrelevant.
             return self.parse_value(0);
         }
 
@@ -133,6 +136,7 @@ impl<'t> Parser<'t> {
         let mut items = Vec::new();
         while !self.eat(']') {
             items.push(self.parse_value(depth + 1)?);
+            // Unlike entries, list items need commas between them: `[1 2]` is an error.
             if !self.eat(',') && !self.peek().starts_with(']') {
                 return None;
             }
@@ -145,6 +149,7 @@ impl<'t> Parser<'t> {
         let start = self.offset;
         self.offset += delimited_length(&self.text[start..])?;
 
+        // Leave out the quotes.
         let content = Span::new(start + 1, self.offset - 1);
         let mut parts = self.split_template(content, TemplateStyle::Quoted)?;
         if parts.len() == 1 {
@@ -156,6 +161,7 @@ impl<'t> Parser<'t> {
     fn parse_heredoc(&mut self) -> Option<Expr> {
         let mut lines = self.text[self.offset..].split_inclusive('\n');
         let opening = lines.next()?;
+        // The opening line is `<<EOT` or `<<-EOT`.
         let marker = opening.trim_start_matches(['<', '-']).trim_end();
         if marker.is_empty() {
             return None;
@@ -186,9 +192,11 @@ impl<'t> Parser<'t> {
 
         while offset < content.end {
             match self.text.as_bytes()[offset..content.end] {
+                // Skip an escape whole, so that `$${a}` starts no interpolation.
                 [b'\\', ..] if style == TemplateStyle::Quoted => offset += 2,
                 [b'$', b'$', ..] => offset += 2,
                 [b'$', b'{', ..] => {
+                    // `brace` is the offset of the `{`, and `end` is just past the matching `}`.
                     let brace = offset + 1;
                     let end = brace + delimited_length(&self.text[brace..content.end])?;
                     self.push_literal(&mut parts, Span::new(literal_start, offset));
@@ -215,11 +223,13 @@ impl<'t> Parser<'t> {
     fn parse_interpolation(&self, content: Span) -> Expr {
         let source = &self.text[content.range()];
         // Parentheses let the expression run over several lines.
+        // The added `(` takes the place of the `{`, one byte before the content.
         let expr = match parse_expr(&format!("({source})"), content.start - 1) {
             Some(expr) => expr,
             None => ExprKind::Opaque(Vec::new()).into(),
         };
 
+        // Narrow the span to the expression, without the padding in `${ a }`.
         let end = content.start + source.trim_end().len();
         expr.with_span(Span::new(end - source.trim().len(), end))
     }
@@ -231,6 +241,7 @@ fn is_word_character(character: char) -> bool {
 
 /// Parses a boolean, or a decimal or hexadecimal number.
 fn parse_scalar(word: &str) -> Option<ExprKind> {
+    // Parsing as a `bool` accepts exactly `true` and `false`.
     if let Ok(value) = word.parse() {
         return Some(ExprKind::Bool(value));
     }
@@ -239,6 +250,7 @@ fn parse_scalar(word: &str) -> Option<ExprKind> {
     let number = match digits.as_bytes() {
         [b'0', b'x' | b'X', ..] => {
             let magnitude = i64::from_str_radix(&digits["0x".len()..], 16).ok()?;
+            // `from_str_radix` accepts a sign, but `0x-1` is not a number.
             if magnitude < 0 {
                 return None;
             }
@@ -262,6 +274,7 @@ fn delimited_length(text: &str) -> Option<usize> {
     while let Some(&innermost) = open_delimiters.last() {
         // Match on the innermost open delimiter (`"` or `{`) and the remaining input.
         match (innermost, bytes.get(offset..)?) {
+            // The text ends too soon, or a quoted string runs past the end of its line.
             (_, []) | (b'"', [b'\n', ..]) => return None,
             // Skip the escaped byte.
             (b'"', [b'\\', ..] | [b'$', b'$', ..]) => offset += 1,

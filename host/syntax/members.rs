@@ -149,6 +149,8 @@ impl<'t> Member<'t> {
                 self.collect_bodies(text, if_true, false);
                 self.collect_bodies(text, if_false, false);
             }
+            // Only `[for ...]` is followed. The keys of `{ for ... }` are computed, so it is
+            // opaque.
             ExprKind::For(for_expr) if for_expr.key.is_none() => {
                 self.rest.push(&for_expr.collection);
                 self.rest.extend(&for_expr.condition);
@@ -278,6 +280,7 @@ fn dynamic_block_member<'t>(text: &str, block: &'t Block) -> Option<Member<'t>> 
     }
     let label = block.labels.first()?;
     let content = block.body.block("content")?;
+    // The iterator is a bare name, as in `iterator = disk`, so it parses as a reference.
     let iterator = block.body.value("iterator").and_then(Expr::as_reference);
     let repetition = DynamicLoop {
         iterator: iterator.map_or(&label.text, |(name, _)| name),
@@ -308,9 +311,11 @@ fn key_name_span(text: &str, key: Span, name: &str) -> Span {
 
 /// Returns the span between a block's braces.
 fn between_braces(text: &str, block: &Block) -> Span {
+    // Search by tokens, since a comment after the header may contain a brace.
     let brace = tokens(&text[block.header.end..block.span.end], Form::Expression)
         .find(|token| token.kind == TokenKind::Open);
     let start = block.header.end + brace.map_or(0, |token| token.span.end);
+    // A block's last byte is its closing brace.
     Span::new(start, block.span.end - 1)
 }
 

@@ -59,6 +59,7 @@ fn body_to_object(body: &Body, text: &str) -> Expr {
         entries.push((block_key(block), value));
     }
 
+    // Spans order by their start, so this interleaves arguments and blocks as in the file.
     entries.sort_by_key(|(key, _)| key.span);
     ExprKind::Object(entries).into()
 }

@@ -102,7 +102,9 @@ pub fn skip_trivia(text: &str, offset: usize) -> usize {
         rest = rest.trim_start();
         rest = match rest.as_bytes() {
             [b'#', ..] | [b'/', b'/', ..] => &rest[first_line(rest).len()..],
+            // Search after the opening `/*`, so that `/*/` does not count as closed.
             [b'/', b'*', ..] if let Some((_, after)) = rest[2..].split_once("*/") => after,
+            // Code, the end of the text, or a `/*` that is never closed.
             _ => return text.len() - rest.len(),
         };
     }
@@ -225,6 +227,7 @@ impl<'t> Tokens<'t> {
 
             [b'0'..=b'9', ..] => Lexeme::new(TokenKind::Number, number_length(rest)),
             [b'.', b'.', b'.', ..] => Lexeme::new(TokenKind::Symbol, 3),
+            // `==`, `!=`, `<=`, `>=`, `=>`, `&&`, `||` and the `::` of `provider::aws::arn_parse`.
             [b'=' | b'!' | b'<' | b'>', b'=', ..]
             | [b'=', b'>', ..]
             | [b'&', b'&', ..]
@@ -235,6 +238,7 @@ impl<'t> Tokens<'t> {
                 Lexeme::new(TokenKind::Symbol, 1)
             }
             _ => match first_word(rest).len() {
+                // No word starts here, so this is one ASCII character such as `+`, `.` or `,`.
                 0 => Lexeme::new(TokenKind::Symbol, 1),
                 length => Lexeme::new(TokenKind::Word, length),
             },
@@ -262,6 +266,7 @@ impl<'t> Tokens<'t> {
     ///
     /// Such a line contains only `marker` and whitespace other than a lone CR.
     fn is_at_closing_marker(&self, marker: &str) -> bool {
+        // A marker in the middle of a line, as in `${x}EOT`, is ordinary text.
         if !self.text[..self.offset].ends_with('\n') {
             return false;
         }
@@ -271,10 +276,12 @@ impl<'t> Tokens<'t> {
 
     /// Decides whether the next brace opens a block, a `for` expression or an object.
     fn frame_for_brace(&self) -> Frame<'t> {
+        // With no `=` before it on the line, as in `disk {`, the brace opens a block.
         if let Frame::Body { in_value: false } = self.innermost {
             return Frame::Body { in_value: false };
         }
 
+        // Look past the brace. Line breaks separate an object's items, but not in `{ for ... }`.
         let contents = &self.text[skip_trivia(self.text, self.offset + 1)..];
         if first_word(contents) == "for" {
             Frame::Brackets
@@ -319,6 +326,7 @@ fn first_line(text: &str) -> &str {
 ///
 /// Every non-ASCII character is treated as a letter. The parser validates identifiers later.
 fn first_word(text: &str) -> &str {
+    // A name may contain a dash, as in `my-name`, but a leading one is the minus operator.
     if text.starts_with('-') {
         return "";
     }
@@ -373,6 +381,8 @@ fn number_length(text: &str) -> usize {
                 offset += 1;
                 length = offset;
             }
+            // These advance `offset` but not `length`, so they count only if a digit follows: the
+            // number in `a.0.b` is `0`.
             [b'.', ..] | [b'e' | b'E', b'0'..=b'9', ..] => offset += 1,
             [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => offset += 2,
             _ => return length,
@@ -390,6 +400,7 @@ fn literal_length(text: &str, template: Frame) -> usize {
             [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => length += 3,
             [] | [b'$' | b'%', b'{', ..] => return length,
             [b'"' | b'\n' | b'\r', ..] if is_quoted => return length,
+            // Skip `\"` and `\\` whole, so that an escaped quote does not end the string.
             [b'\\', b'"' | b'\\', ..] if is_quoted => length += 2,
             [b'\n', ..] => return length + 1,
             _ => length += 1,

@@ -31,6 +31,7 @@ pub fn step_spans(text: &str, start: usize, steps: &[TraversalStep]) -> Vec<Span
         let in_brackets = &text[opening.range()] == "[";
         let end = match step {
             TraversalStep::Attr(_, name) => name.0.end,
+            // The token after the key is the closing `]`.
             TraversalStep::Index(key) if in_brackets => next_token(text, key.span.end).end,
             // For a legacy index such as `.0`, count the digits directly, because the tokenizer
             // would read the `0.1` of `.0.1` as one number.
@@ -64,6 +65,7 @@ pub fn is_safe_operand(source: &str, expr: &Expr) -> bool {
         ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Conditional(..)
     );
     if !has_operator {
+        // `-1` is parsed as a number, not as a unary operation.
         return !source.starts_with('-');
     }
 

@@ -116,6 +116,7 @@ impl ConstantFolder<'_> {
         }
         let source = &ElementwiseLoop::recognize(collection)?.for_expr.collection;
         match source.as_call_to("range") {
+            // `length(range(n))` is `n`, which may be written as a string such as `"3"`.
             Some([count]) => Some(self.call("tonumber", vec![count.clone()])),
             _ => Some(self.call("length", vec![source.clone()])),
         }

@@ -94,6 +94,8 @@ impl ConstantFolder<'_> {
     /// argument that is known to be a non-empty string.
     fn fold_coalesce(&mut self, first: &Expr, rest: &[Expr]) -> Option<Expr> {
         if let Some(second) = rest.first() {
+            // `coalesce` skips `""` as well as null. But `""` also makes the result a string, so it
+            // can be dropped only if the next argument is one too.
             let is_empty_text = first.as_str() == Some("") && self.type_of(second) == Type::String;
             if first.is_null() || is_empty_text {
                 return Some(self.call("coalesce", rest.to_vec()));
@@ -101,6 +103,7 @@ impl ConstantFolder<'_> {
         }
 
         let has_text = match first.kind() {
+            // `"app-${x}"` is not empty, whatever `x` is.
             ExprKind::Template(parts) => parts.iter().any(is_non_empty_string),
             _ => is_non_empty_string(first),
         };

@@ -56,10 +56,12 @@ impl ConstantFolder<'_> {
             ExprKind::Null | ExprKind::Name(..) => false,
             ExprKind::Traversal(_, steps) => match expr.as_reference() {
                 Some(("var", [TraversalStep::Attr(name, _)])) => self.variable_forbids_null(name),
+                // A splat such as `a[*].id` yields a list, even if `a` is null.
                 _ => steps.contains(&TraversalStep::Splat),
             },
             ExprKind::Conditional(_, yes, no) => self.is_never_null(yes) && self.is_never_null(no),
             ExprKind::Call { name, args, .. } => self.result_is_never_null(name, args),
+            // Other literals, templates, collections, loops and the results of operators.
             _ => true,
         }
     }
@@ -150,6 +152,7 @@ impl ConstantFolder<'_> {
             "nonsensitive" | "sensitive" | "coalesce" | marker::DEFAULT | marker::FALLBACK => {
                 self.common_type(args)
             }
+            // Both markers yield their last argument.
             marker::IF_NOT_NULL | marker::ALL_OR_NOTHING => self.common_type(args.last()),
             _ => Type::Any,
         }

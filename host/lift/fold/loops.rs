@@ -100,6 +100,7 @@ impl ConstantFolder<'_> {
         symbols: LoopSymbols,
         is_used: impl Fn(&str) -> bool,
     ) -> Option<Reshaping> {
+        // Fusing could drop an error in the inner loop's body, which `try` would have caught.
         if self.in_try {
             return None;
         }
@@ -107,6 +108,8 @@ impl ConstantFolder<'_> {
         let inner = elementwise.for_expr;
 
         let source_type = self.type_of(&inner.collection);
+        // `{ for k, v in x : k => ... }` keeps the keys of a map or a set of strings, but turns a
+        // list's indexes into strings. `[for ...]` renumbers from 0, which matches only a list.
         let sees_same_keys = if inner.key.is_some() {
             elementwise.is_conversion
                 || source_type.is_keyed()
@@ -119,6 +122,7 @@ impl ConstantFolder<'_> {
         }
 
         let mut renames = Vec::new();
+        // Give up if the inner body reads its key, and the outer loop has no key variable.
         if let Some(inner_key) = &inner.key_name
             && inner.value.mentions(inner_key)
         {

@@ -85,6 +85,7 @@ impl ConstantFolder<'_> {
         if !matches!(object_type, Type::Object(_)) {
             return None;
         }
+        // An object type lists all its attributes, so one that is not listed is missing.
         match object_type.field(name) {
             Some(_) => Some(self.traverse(object, &[TraversalStep::attr(name)])),
             None => Some(Expr::null()),

@@ -30,6 +30,7 @@ impl ConstantFolder<'_> {
                 (true, false) => self.fold_null_test(operator, right),
                 _ => evaluate_binary(operator, left, right),
             },
+            // Inside `try`, dropping an operand could hide its error.
             BinaryOperator::And | BinaryOperator::Or if !self.in_try => {
                 self.fold_logical(operator, left, right)
             }
@@ -49,6 +50,7 @@ impl ConstantFolder<'_> {
         match test.as_bool() {
             Some(true) => Some(self.convert_branch(yes, no)),
             Some(false) => Some(self.convert_branch(no, yes)),
+            // Inside `try`, the condition must stay, because it may fail.
             None if yes == no && !self.in_try => Some(yes.clone()),
             None => None,
         }
@@ -72,6 +74,7 @@ impl ConstantFolder<'_> {
             return Some(ExprKind::Bool(operator == BinaryOperator::NotEq).into());
         }
 
+        // `tostring(x) == null` becomes `x == null`.
         let source = null_source(value)?;
         Some(self.fold(ExprKind::Binary(operator, source.clone(), Expr::null())))
     }

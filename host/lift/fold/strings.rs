@@ -41,6 +41,7 @@ impl ConstantFolder<'_> {
             [only] if self.in_try => {
                 ExprKind::Template(vec![only.clone(), Expr::string("")]).into()
             }
+            // Unwrap only a string. For any other type, the template is what converts it.
             [only] if self.type_of(only) == Type::String => only.clone(),
             _ => ExprKind::Template(parts).into(),
         }
@@ -62,6 +63,7 @@ impl ConstantFolder<'_> {
     pub(super) fn fold_format(&mut self, pattern: &Expr, values: &[Expr]) -> Option<Expr> {
         let literals: Vec<&str> = pattern.as_str()?.split("%s").collect();
         let has_other_verb = literals.iter().any(|literal| literal.contains('%'));
+        // Splitting at n verbs leaves n + 1 pieces of text, so this checks for one value each.
         if has_other_verb || literals.len() != values.len() + 1 {
             return None;
         }
@@ -112,6 +114,7 @@ pub(super) fn fold_string_function(name: &str, args: &[Expr]) -> Option<Expr> {
 /// Flattens nested templates, drops `tostring` calls and empty text, and joins adjacent literals.
 fn merge_parts(parts: &[Expr]) -> Vec<Expr> {
     let mut merged_parts: Vec<Expr> = Vec::new();
+    // A stack, reversed so that parts are popped in their written order.
     let mut pending_parts: Vec<Expr> = parts.iter().rev().cloned().collect();
 
     while let Some(part) = pending_parts.pop() {
@@ -162,6 +165,7 @@ fn basename(path: &str) -> Option<&str> {
 }
 
 fn split(separator: &str, text: &str) -> Option<Expr> {
+    // With an empty separator, Rust adds an empty string at each end, and Terraform does not.
     if separator.is_empty() {
         return None;
     }

@@ -38,6 +38,7 @@ impl ConstantFolder<'_> {
     /// Folds `base[*]`, followed by `steps`.
     fn fold_splat(&mut self, base: &Expr, steps: &[TraversalStep]) -> Option<Expr> {
         let items = match base.kind() {
+            // `null[*]` is an empty list.
             ExprKind::Null => Vec::new(),
             // A splat wraps a non-list value in a single-element list.
             ExprKind::Object(_) => vec![base.clone()],
@@ -56,6 +57,7 @@ impl ConstantFolder<'_> {
 
     /// Resolves one attribute access or index on `base`. Returns `None` if it cannot be simplified.
     fn fold_step(&mut self, base: &Expr, step: &TraversalStep) -> Option<Expr> {
+        // Sets are excluded because they cannot be indexed: `toset(["a"])["a"]` is an error.
         if let Some(key) = step.key()
             && let Some(elements) = self.known_elements(base)
             && !self.type_of(base).is_set()
@@ -97,6 +99,7 @@ impl ConstantFolder<'_> {
         };
 
         let value = self.source_element(elementwise, step, &key)?;
+        // An object's keys are strings, so `x[1]` reads the key `"1"`.
         if for_expr.key.is_some() {
             key = self.call("tostring", vec![key]);
         }

@@ -46,6 +46,7 @@ pub(super) fn simplify(
     let filter = build_exclusion_filter(&options.except, &levels);
     let folder = &mut lifter.folder;
 
+    // Go from the root inwards, since a level's collection may use the outer levels' variables.
     let mut bindings = Vec::new();
     let mut looped_levels = Vec::new();
     for mut level in levels {
@@ -140,6 +141,7 @@ fn build_exclusion_condition(instance: &Address, levels: &[Level]) -> Option<Exp
 
     let mut differences = Vec::new();
     for level in levels {
+        // `keys` has one entry per step of the address, which is `None` for a step without a key.
         if let Some(&Some(key)) = keys.get(level.step) {
             let symbol = Expr::name(&level.key_symbol);
             differences.push(ExprKind::Binary(BinaryOperator::NotEq, symbol, key.clone()).into());

@@ -215,11 +215,13 @@ fn build_row(address: &mut Address, loops: &ImportLoops) -> Expr {
     let mut fields: Vec<(Expr, Expr)> = Vec::new();
 
     for level in &loops.levels {
+        // Name the field after the module call. The step after the last call is the resource.
         let mut name = match address.modules.get(level.step) {
             Some(call) => call.name.clone(),
             None if level.is_counted => "index".to_owned(),
             None => "key".to_owned(),
         };
+        // Avoid a clash with the `id` field, or with an outer call of the same name.
         while name == "id" || fields.iter().any(|(key, _)| key.as_str() == Some(&name)) {
             name.push_str("_key");
         }
@@ -265,6 +267,7 @@ fn wrap_in_loops(row: Expr, loops: &ImportLoops) -> Expr {
         rows = with_condition(for_expr, join_with_and(conditions));
     }
 
+    // Nested loops yield nested lists.
     if level_count > 1 {
         return Expr::call("flatten", vec![rows]);
     }

@@ -78,6 +78,7 @@ impl Buffer {
             return;
         };
 
+        // Insert the suffix first, so that `span.start` stays valid.
         if !after.is_empty() {
             self.splice(Span::empty_at(span.end), after);
         }
@@ -179,6 +180,7 @@ impl Buffer {
     /// ```
     fn delete_lines(&mut self, lines: Span) {
         let text = &self.text;
+        // `lines.start - 1` is the line break that ends the line above.
         let previous_line_start = line_start(text, lines.start - 1);
         let next_line_end = next_line_start(text, lines.end);
         let previous_line = text[previous_line_start..lines.start].trim();
@@ -209,6 +211,7 @@ impl Buffer {
 
         let line = line_start(&self.text, span.start);
         match self.text[line..span.start].trim_end().strip_suffix(',') {
+            // A comma that starts its line is left alone.
             Some(before) if !before.trim().is_empty() => Span::new(line + before.len(), span.end),
             _ => span,
         }

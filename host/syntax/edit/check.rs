@@ -72,6 +72,7 @@ impl Expectation {
         let first_new = self.leaves.len();
         self.add(site, &format!("name = {value}"))?;
         for leaf in &mut self.leaves[first_new..] {
+            // A leaf's path starts with the site's names, so the placeholder is the next one.
             name.clone_into(&mut leaf.names[site.names.len()]);
         }
         Ok(())
@@ -81,6 +82,7 @@ impl Expectation {
     pub fn rename(&mut self, names: &[&str], member: &Member, new_name: &str) {
         for leaf in &mut self.leaves {
             if leaf.is_within(member.span) {
+                // In a leaf's path, the member's own name comes right after `names`.
                 new_name.clone_into(&mut leaf.names[names.len()]);
             }
         }
@@ -126,6 +128,7 @@ fn parse_edited(text: &str) -> EditResult<Body> {
 }
 
 fn unverified(fault: &str) -> EditError {
+    // For example: "The edited code would lose a comment."
     let cause = format!("The edited code {fault}.");
     EditError::new(EditErrorKind::Unverified, cause)
 }

@@ -62,6 +62,7 @@ impl Buffer {
 
     /// Adds a block at the end of a block, or of the whole text.
     pub fn add_block(&mut self, body: &MemberBody, block: &str) {
+        // Only the top level of the file starts at offset 0. It has no closing brace.
         if body.span.start == 0 {
             self.add_at_end(&reindent(block, "", self.indent()));
             return;
@@ -104,6 +105,7 @@ impl Buffer {
     /// `{ c = 0 }` becomes `{ c = 0, b = 1 }`. In a multi-line object, the entry gets its own line,
     /// with a trailing comma if the previous entry has one.
     fn add_to_object(&mut self, body: &MemberBody, entry: &str) {
+        // The object has no entry to follow, although it may hold comments or computed keys.
         let Some(last) = body.members.last() else {
             if self.is_multiline(body.span) {
                 self.insert_below(body.span.start, &self.indent_for_body(body.span, entry));
@@ -123,6 +125,7 @@ impl Buffer {
         }
 
         let end = self.span_with_comma(last.span).end;
+        // The span grew only if a comma follows the last entry.
         let comma = if end > last.span.end { "," } else { "" };
         self.insert_below(
             end,
@@ -170,6 +173,7 @@ impl Buffer {
     /// Indents `text` to the level of a body's members, and appends a line break.
     fn indent_for_body(&self, body_span: Span, text: &str) -> String {
         let mut indent = indent_at(self.text(), body_span.start).to_owned();
+        // The members of a block are one level deeper. Those of the file are not indented.
         if body_span.start > 0 {
             indent += self.indent();
         }
@@ -185,6 +189,7 @@ impl Buffer {
         }
 
         let end = self.end_of_code_line(offset);
+        // The file's last line has no line break, so the new lines bring one before them instead.
         if end == self.text().len() {
             self.splice(Span::empty_at(end), &format!("\n{}", lines.trim_end()));
         } else {

@@ -43,10 +43,12 @@ pub(super) fn print_for_clause(
     let mut new_item = item.to_owned();
     let mut loop_variables = name.to_owned();
     for reference in uses {
+        // A bare `disk` is the whole iterator object, which `for` has no variable for.
         let ExprKind::Traversal(operand, steps) = reference.kind() else {
             return Err(misfit());
         };
         let start = operand.span;
+        // The span of the `.value` in `disk.value.size`. Later steps stay as they are.
         let first_step = step_spans(item, start.end, &steps[..1])[0];
         let new_name = match steps[0].key().as_deref() {
             Some("value") => name,
@@ -103,6 +105,7 @@ pub(super) fn is_used(body: &MemberBody, name: &str) -> bool {
         if let Some(expr) = member.value().or(collection) {
             find_uses(expr, name, &mut uses);
         }
+        // A block has exactly one body. For a `dynamic` block, that is its `content`.
         let is_used_inside = member.is_block() && is_used(&member.bodies[0], name);
         if !uses.is_empty() || is_used_inside {
             return true;
@@ -128,6 +131,7 @@ fn find_uses<'e>(expr: &'e Expr, name: &str, uses: &mut Vec<&'e Expr>) {
     if first == name {
         uses.push(expr);
     }
+    // An index may use the iterator too, as in `var.sizes[disk.key]`.
     for step in steps {
         if let TraversalStep::Index(key) = step {
             find_uses(key, name, uses);

@@ -41,6 +41,7 @@ pub(super) fn with_trailing_comment(text: &str, span: Span) -> Span {
 /// Extends `span` over the comment lines directly above it.
 pub(super) fn with_comments_above(text: &str, span: Span) -> Span {
     let mut start = span.start;
+    // `end` is the line break that ends the line above. The first line has none.
     while let Some(end) = line_start(text, start).checked_sub(1) {
         let line = &text[line_start(text, end)..end];
         if !is_comment_line(line) {
@@ -85,6 +86,7 @@ pub(super) fn reindent(text: &str, base: &str, indent: &str) -> String {
             left_to_close -= still_open;
         }
 
+        // The first line continues a line that is indented already.
         let base = if output_lines.is_empty() { "" } else { base };
         output_lines.push(match line.span {
             Some(span) => format!(
@@ -117,6 +119,7 @@ fn code_lines(text: &str) -> Vec<CodeLine> {
     let mut line = CodeLine::default();
     for token in tokens(text, Form::Expression) {
         match token.kind {
+            // Brackets and line breaks inside a string or a heredoc do not affect indentation.
             _ if token.in_template => {}
             TokenKind::Newline => {
                 lines.push(std::mem::take(&mut line));

@@ -46,6 +46,7 @@ impl Editor<'_> {
 /// Fails if the argument's value is not a list literal.
 pub(super) fn item_span(site: &Site, item: Segment) -> EditResult<Option<Span>> {
     let members = site.body.named(item.name);
+    // If an object repeats a key, Terraform uses the last value.
     let value = members.last().and_then(|member| member.value());
     let (Some(list), Some(index)) = (value, item.index) else {
         return Ok(None);

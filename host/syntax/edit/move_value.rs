@@ -100,6 +100,7 @@ impl Editor<'_> {
             && !site.body.named(first.name).is_empty()
         {
             let visited_path = join_path(&to[..to.len() - remaining_path.len()]);
+            // The whole destination exists, so the move would overwrite a value.
             if remaining_path.is_empty() {
                 return Err(EditError::misfit(format!(
                     "`{visited_path}` is set as well."
@@ -165,6 +166,7 @@ fn rewrite_for_outer_scope(
     let Some(repetition) = parent.repetition() else {
         return Ok(value);
     };
+    // `one` fails on a list of several elements, as `for_each = [1, 2]` would produce.
     if matches!(repetition.collection.kind(), ExprKind::Tuple(items) if items.len() > 1) {
         let cause = format!("There is more than one `{}`.", parent.name);
         return Err(EditError::misfit(cause));

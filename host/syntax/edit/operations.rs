@@ -22,6 +22,7 @@ impl Editor<'_> {
         if members.is_empty() {
             return self.add_nested(site, path, value, "");
         }
+        // A path that ends in an index, such as `ignore_changes[0]`, names an item of a list.
         if rest.is_empty() && first.index.is_some() {
             return self.set_item(site, *first, value);
         }
@@ -43,6 +44,7 @@ impl Editor<'_> {
     /// Replaces the value of each of `members`. There can be several, as an object may repeat a
     /// key.
     fn replace_values(&mut self, site: &Site, members: &[&Member], value: &str) -> EditResult {
+        // Edit from the last to the first, so that the remaining spans stay valid.
         for member in members.iter().rev() {
             if member.is_block() {
                 let cause = format!("`{}` is a block.", member.name);
@@ -80,6 +82,7 @@ impl Editor<'_> {
             && !source.contains('\n')
             && comment.is_empty();
         let gap = if is_one_line { " " } else { "\n" };
+        // Wrap from the inside out: `c = 1` becomes `b { c = 1 }`, or `b = { c = 1 }`.
         for segment in parent_path.iter().rev() {
             let name = super::checked_name(segment.name)?;
             source = format!("{name}{equals} {{{gap}{source}{gap}}}");
@@ -187,6 +190,7 @@ impl Editor<'_> {
         let Some(repetition) = member.repetition() else {
             return;
         };
+        // `bodies[0]` is the `content` block, the only body of a `dynamic` block.
         if repetition.is_named || !iterator::is_used(&member.bodies[0], member.name) {
             return;
         }

@@ -107,6 +107,7 @@ impl<'b, 't> Site<'b, 't> {
         }
 
         if let Some(index) = segment.index {
+            // The index counts bodies in source order. One that is out of range matches nothing.
             return Ok(sites.into_iter().skip(index).take(1).collect());
         }
         sites.reverse();

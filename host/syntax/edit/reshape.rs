@@ -39,6 +39,7 @@ impl Editor<'_> {
                 }
                 continue;
             }
+            // The member is absent, or is an argument already.
             if !old_members.iter().any(|member| member.is_block()) {
                 continue;
             }
@@ -74,8 +75,10 @@ impl Editor<'_> {
         let text = self.buffer.text();
         let are_all_dynamic = blocks.iter().all(|block| block.repetition().is_some());
         match blocks {
+            // One plain block: only its header changes. `bodies[0]` is a block's only body.
             [block] if !are_all_dynamic => {
                 ensure_no_nested_blocks(&block.bodies[0])?;
+                // The header runs through the opening brace, as in `disk {`.
                 let header = Span::new(block.span.start, block.value_span.start);
                 let comments: String = header_comments(text, header);
                 self.buffer
@@ -85,12 +88,14 @@ impl Editor<'_> {
                 let cause = format!("`{name}` is written more than once.");
                 return Err(EditError::misfit(cause));
             }
+            // One `dynamic` block.
             [block] => {
                 let comments = outer_comments(text, block);
                 let new_text = format!("{comments}{name} = one([{}])", print_element(text, block)?);
                 let new_text = self.buffer.reindent(block.span.start, &new_text);
                 self.buffer.splice(block.span, &new_text);
             }
+            // Several `dynamic` blocks. `one` fails if they yield more than one object in all.
             _ => {
                 let new_text = format!("{name} = one({})", print_as_list(text, blocks)?);
                 self.replace_members(blocks, &new_text);
@@ -109,6 +114,7 @@ impl Editor<'_> {
     /// Replaces the first member with `new_text`, and deletes the others.
     fn replace_members(&mut self, members: &[&Member], new_text: &str) {
         let extents = spans_with_comments(self.buffer.text(), members);
+        // Delete from the last to the second, so that the earlier spans stay valid.
         for extent in extents[1..].iter().rev() {
             self.buffer.delete_span(*extent);
         }
@@ -158,6 +164,7 @@ impl BlockNames<'_> {
     /// ```
     fn print_blocks(&self, text: &str, list: &Member) -> Vec<String> {
         let name = self.name;
+        // A null argument counts as omitted, so it yields no blocks.
         let Some(value) = list.value().filter(|value| !value.is_null()) else {
             return Vec::new();
         };
@@ -219,6 +226,8 @@ fn print_as_list(text: &str, members: &[&Member]) -> EditResult<String> {
         for (member, extent) in run.iter().zip(&mut extents) {
             lines += &print_list_lines(text, member, extent)?;
         }
+        // A run is one argument, one `dynamic` block, or several plain blocks. Only an argument has
+        // a value, which is a list already.
         lists.push(match run[0].value() {
             Some(list) => lines + &text[list.span.range()],
             None => format!("[\n{lines}]"),
@@ -250,6 +259,7 @@ fn print_list_lines(text: &str, member: &Member, extent: Span) -> EditResult<Str
 
     let comments = outer_comments(text, member);
     let element = print_element(text, member)?;
+    // A `for` clause is alone in its brackets, and takes no comma.
     let comma = if is_plain_block(member) { "," } else { "" };
     Ok(format!(
         "{comments_above}{comments}{element}{comma}{trailing_comment}\n"
@@ -258,6 +268,7 @@ fn print_list_lines(text: &str, member: &Member, extent: Span) -> EditResult<Str
 
 /// Prints a plain block as an object, or a `dynamic` block as a `for` expression without brackets.
 fn print_element(text: &str, block: &Member) -> EditResult<String> {
+    // A block has exactly one body. For a `dynamic` block, that is its `content`.
     let body = &block.bodies[0];
     ensure_no_nested_blocks(body)?;
     let object = format!("{{{}}}", &text[body.span.range()]);
@@ -287,6 +298,7 @@ fn outer_comments(text: &str, block: &Member) -> String {
     if let Some(repetition) = block.repetition() {
         copied_spans.push(repetition.collection.span);
     }
+    // This empty span makes the loop below search the gap before the block's end too.
     copied_spans.push(Span::empty_at(block.span.end));
     copied_spans.sort();
 

@@ -137,6 +137,7 @@ fn count_labels(parent: &str, key: &str) -> Option<usize> {
     match (parent, key) {
         (TOP_LEVEL, "resource" | "data" | "ephemeral") => Some(2),
         (TOP_LEVEL, "module" | "variable" | "output" | "provider" | "check" | "run") => Some(1),
+        // Blocks without labels, such as `locals`, `terraform`, `moved` and `import`.
         (TOP_LEVEL, _) => Some(0),
         ("check", "data") => Some(2),
         ("terraform", "backend") => Some(1),
@@ -150,7 +151,9 @@ fn count_labels(parent: &str, key: &str) -> Option<usize> {
 /// Returns how to parse the strings in `argument` of a block of kind `block_kind`.
 fn string_syntax(block_kind: &str, argument: &str) -> StringSyntax {
     match (block_kind, argument) {
+        // `"type": "list(string)"` is a type constraint, without `${ }`.
         ("variable", "type") => StringSyntax::Expression,
+        // A local may have any name, so one called `provider` or `to` is not special.
         ("locals", _) => StringSyntax::Template,
         _ if EXPRESSION_ARGUMENTS.contains(&argument) => StringSyntax::Expression,
         _ => StringSyntax::Template,
@@ -175,6 +178,7 @@ fn read_blocks(
         return;
     };
 
+    // A complete header has `label_count + 1` entries: the kind, and then the labels.
     let lacks_labels = header.len() <= label_count;
     if lacks_labels {
         for member in &members {
@@ -185,6 +189,7 @@ fn read_blocks(
     }
 
     let kind = &header[0].text;
+    // The header's last key: the last label, or the kind if there are no labels.
     let span = header[label_count].span;
     let mut labels = Vec::with_capacity(label_count);
     for label in &header[1..] {
@@ -216,6 +221,7 @@ fn read_expr(value: &Value, syntax: StringSyntax) -> Expr {
         Value::Object(members) => {
             let mut entries = Vec::with_capacity(members.len());
             for (key, value) in members {
+                // Terraform interpolates keys too, as in `{"${var.name}": 1}`.
                 let key = read_string(key, StringSyntax::Template);
                 entries.push((key, read_expr(value, syntax)));
             }

@@ -29,6 +29,7 @@ fn find_too_deep_bracket(json: &str) -> Option<usize> {
     while let Some((offset, byte)) = bytes.next() {
         match byte {
             b'"' => in_string = !in_string,
+            // Skip the escaped byte, so that `\"` does not end the string.
             b'\\' if in_string => {
                 bytes.next();
             }

@@ -33,6 +33,7 @@ pub(super) fn array_items(json: &str) -> Vec<&RawValue> {
 
 /// Returns the span of `slice` within `text`. `slice` must be a subslice of `text`.
 pub(super) fn span_in(text: &str, slice: &str) -> Span {
+    // Both point into the same buffer, so the distance between their addresses is the offset.
     let start = slice.as_ptr().addr() - text.as_ptr().addr();
     Span::new(start, start + slice.len())
 }

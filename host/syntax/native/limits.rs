@@ -45,6 +45,7 @@ pub(super) fn check_size(text: &str) -> Result<(), SyntaxError> {
             punctuation += 1;
         }
 
+        // An object's entry is written `a = 1` or `a: 1`.
         let ends_key = token.within == Enclosure::Object && matches!(token.text, "=" | ":");
         match token.kind {
             TokenKind::Open => key_counts.push(0),

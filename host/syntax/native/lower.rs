@@ -85,6 +85,7 @@ impl<'a> Lowering<'a> {
     fn lower_label(&self, label: &BlockLabel) -> Label {
         let source_span = self.span(label);
         let span = match label {
+            // Leave out the quotes.
             BlockLabel::String(_) => Span::new(source_span.start + 1, source_span.end - 1),
             BlockLabel::Ident(_) => source_span,
         };
@@ -104,6 +105,7 @@ impl<'a> Lowering<'a> {
                 None => ExprKind::Number(*number.value()).into(),
             },
             Expression::String(text) => {
+                // A correction is keyed by the start of the text, just inside the opening quote.
                 let after_quote = self.offset(expr) + 1;
                 match self.corrections.literals.get(&after_quote) {
                     Some(correction) => Expr::string(&correction.value),
@@ -176,6 +178,7 @@ impl<'a> Lowering<'a> {
                 self.parse_masked_key(span)
             }
             ObjectKey::Ident(name) => Expr::string(name.as_str()).with_span(span),
+            // In `{ null = 1 }`, Terraform reads the keyword as the name "null".
             ObjectKey::Expression(Expression::Null(_)) => Expr::string("null").with_span(span),
             ObjectKey::Expression(expr) => {
                 let lowered_node = self.lower_expr(expr);
@@ -190,6 +193,7 @@ impl<'a> Lowering<'a> {
     /// Parses a repeated key from the real text, since hcl-edit saw only a made-up name there.
     fn parse_masked_key(&self, span: Span) -> Expr {
         let source = &self.text[span.start - self.base_offset..span.end - self.base_offset];
+        // A bare `a` is the string "a". Only keys such as `"a"` or `(var.a)` are expressions.
         if !is_identifier(source)
             && let Some(key) = parse_expr(source, span.start)
         {
@@ -206,6 +210,7 @@ impl<'a> Lowering<'a> {
         name_parts.push(call.name.name.as_str());
 
         Expr::from(ExprKind::Call {
+            // A provider's function has a namespace, as in `provider::aws::arn_parse`.
             name: name_parts.join("::"),
             args: self.lower_list(call.args.iter(), call.args.len()),
             expand: call.args.expand_final(),
@@ -265,6 +270,7 @@ impl<'a> Lowering<'a> {
                 TraversalStep::Attr(name.as_str().to_owned(), NameSpan(self.span(name)))
             }
             TraversalOperator::Index(index) => TraversalStep::Index(self.lower_expr(index)),
+            // `a.0` is the old spelling of `a[0]`.
             TraversalOperator::LegacyIndex(index) => {
                 let number = Expr::from(ExprKind::Number((*index.value()).into()));
                 TraversalStep::Index(number.with_span(self.span(index)))
@@ -356,6 +362,7 @@ impl<'a> Lowering<'a> {
 /// In `a[*].b.*.c[0]`, the index applies to each element's `.*.c`. A flat list of steps cannot
 /// express that, so it becomes `[for e in a[*].b : e.*.c[0]]`, and this returns 2.
 fn find_loop_body(operators: &[Operator]) -> Option<usize> {
+    // Start after the first `[*]`, and leave the `.name` steps that follow it outside the loop.
     let mut split = operators.iter().position(is_full_splat)? + 1;
     while operators.get(split).is_some_and(is_dotted) {
         split += 1;
@@ -363,6 +370,7 @@ fn find_loop_body(operators: &[Operator]) -> Option<usize> {
 
     let body = &operators[split..];
     let inner_splat = body.iter().position(is_attribute_splat)?;
+    // `.*` covers only dotted steps. If no other kind follows it, it means the same as `[*]`.
     if body[inner_splat + 1..].iter().all(is_dotted) {
         return None;
     }

@@ -108,6 +108,7 @@ fn print_traversal_base(base: &Expr) -> String {
         ExprKind::Traversal(_, steps) if steps.contains(&TraversalStep::Splat) => {
             format!("({})", flat(base))
         }
+        // Without parentheses, a step could merge with the literal, as in `1.e5`.
         ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) => format!("({})", flat(base)),
         _ => print_operand(base, TERM),
     }
@@ -132,6 +133,7 @@ fn precedence(expr: &Expr) -> u8 {
         ExprKind::Conditional(..) => CONDITIONAL,
         ExprKind::Binary(operator, ..) => LOOSEST_BINARY + operator.precedence(),
         ExprKind::Unary(..) => UNARY,
+        // A negative number prints with a minus, so it binds like one.
         ExprKind::Number(number) if number.as_f64().is_some_and(f64::is_sign_negative) => UNARY,
         _ => TERM,
     }

@@ -40,6 +40,7 @@ pub fn wrapped(expr: &Expr, indent: usize, start_column: usize) -> String {
     match expr.kind() {
         // A quoted template cannot span lines, but a call of `format` can.
         ExprKind::Template(parts) if end_column > MAX_TEMPLATE_WIDTH => {
+            // Starting at column `WIDTH` forces the call to be split.
             wrapped(&template_to_format_call(parts), indent, WIDTH)
         }
         ExprKind::Tuple(items) if !items.is_empty() => wrap_tuple(items, indent),
@@ -64,6 +65,7 @@ pub fn wrapped(expr: &Expr, indent: usize, start_column: usize) -> String {
         }
         ExprKind::Traversal(base, steps) if is_wrapped_before_steps(base) => {
             let steps = super::steps(steps);
+            // Count the steps as if they came first, so that the base leaves room for them.
             wrapped(base, indent, start_column + steps.len()) + &steps
         }
         ExprKind::For(for_expr) => wrap_for(for_expr, indent),
@@ -116,6 +118,7 @@ fn template_to_format_call(parts: &[Expr]) -> Expr {
     let mut args = Vec::new();
     for part in parts {
         if let Some(text) = part.as_str() {
+            // `format` reads `%` as the start of a verb, and `%%` as a percent sign.
             pattern.push_str(&text.replace('%', "%%"));
         } else {
             pattern.push_str("%s");
@@ -186,6 +189,7 @@ fn wrap_for(for_expr: &For, indent: usize) -> String {
 
     let width_around_collection = inner_indent + print_for_intro(for_expr, " :").len();
     let mut collection = wrapped(&for_expr.collection, inner_indent, width_around_collection);
+    // On one line, a conditional needs parentheses, which `wrapped` adds only when it splits.
     if !collection.contains('\n') {
         collection = print_clause(&for_expr.collection);
     }

@@ -128,6 +128,7 @@ impl<'d> Cursor<'d> {
         }
 
         let mut entries = Vec::new();
+        // A mapping's children alternate: key, value, key, value.
         for pair in self.children().chunks_exact(2) {
             entries.push(SourceEntry {
                 key: pair[0],
@@ -148,6 +149,7 @@ impl<'d> Cursor<'d> {
         let mut pending = vec![self];
         while let Some(node) = pending.pop() {
             nodes.push(node);
+            // Push in reverse, so that the first child is popped first.
             pending.extend(node.children().into_iter().rev());
         }
         nodes

@@ -53,14 +53,17 @@ pub fn edit(text: &str, edits: &[YamlEdit]) -> Result<String, String> {
     let normalized = normalize_line_breaks(body)?;
     let layout = Layout::new(&normalized)?;
 
+    // Apply the edits to the data first. The edited text must parse to this result.
     let mut expected = Value::from_node(&layout, ROOT);
     for edit in edits {
         if expected.apply(edit).is_none() {
+            // For example, the path leads through a scalar, or an item is appended to a mapping.
             let path = print_path(&edit.path);
             return Err(format!("`{path}` does not have the usual shape"));
         }
     }
 
+    // JSON is valid YAML, but a JSON file must stay JSON, so it has its own printer.
     let is_json_object = normalized.trim_start().starts_with('{') && json::is_json(&normalized);
     let edited_text = if is_json_object {
         edit_json(&layout, &expected)
@@ -71,6 +74,7 @@ pub fn edit(text: &str, edits: &[YamlEdit]) -> Result<String, String> {
         return Err("its layout is one that regraft cannot edit with certainty".to_owned());
     };
 
+    // Take back the final line break if normalizing added it.
     let edited_text = if body.ends_with('\n') {
         &edited_text
     } else {
@@ -196,6 +200,7 @@ fn expand_aliases(
 fn find_nodes_on_paths(layout: &Layout, edits: &[YamlEdit]) -> HashSet<usize> {
     let mut nodes = HashSet::new();
     for edit in edits {
+        // Visit each prefix of the path: `a`, `a.b` and `a.b.c`.
         for depth in 1..=edit.path.len() {
             let node = layout.tree.resolve(layout.walk(&edit.path[..depth]).node);
             nodes.insert(node);

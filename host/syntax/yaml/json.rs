@@ -34,6 +34,7 @@ pub(super) fn rewrite(layout: &Layout, value: &Value) -> String {
 
 /// Returns the separator between the document's first key and its value, such as `": "`.
 fn detect_colon<'t>(layout: &Layout<'t>) -> &'t str {
+    // A mapping's first two children are its first key and that key's value.
     match layout.tree.children[ROOT][..] {
         [key, value, ..] if layout.tree.nodes[ROOT].kind == NodeKind::Mapping => {
             &layout.text[layout.tree.nodes[key].span.end..layout.tree.nodes[value].span.start]
@@ -44,6 +45,7 @@ fn detect_colon<'t>(layout: &Layout<'t>) -> &'t str {
 
 /// Returns how much further the document's first key is indented than its closing bracket.
 fn detect_indent(layout: &Layout) -> String {
+    // The opening padding is the closing padding plus one level: `"\n  "` against `"\n"`.
     if let Some(padding) = Padding::read(layout, ROOT)
         && let Some(indent) = padding.opening.strip_prefix(&padding.closing)
     {
@@ -63,10 +65,12 @@ impl Padding {
     /// Reads the padding of a node. Returns `None` for a scalar or an empty collection.
     fn read(layout: &Layout, node: usize) -> Option<Self> {
         let brackets = layout.tree.nodes[node].span;
+        // In an object, these are the first key and the last value.
         let first = layout.tree.nodes[*layout.tree.children[node].first()?].span;
         let last = layout.tree.nodes[*layout.tree.children[node].last()?].span;
 
         Some(Self {
+            // The node's span includes its brackets, which are one byte each.
             opening: layout.text.get(brackets.start + 1..first.start)?.to_owned(),
             closing: layout.text.get(last.end..brackets.end - 1)?.to_owned(),
         })
@@ -107,6 +111,7 @@ impl Printer<'_> {
         let padding = self.choose_padding(old_node, margin);
         match value {
             Value::Scalar { .. } if value.is_null() => "null".to_owned(),
+            // Numbers and booleans stay unquoted. Other bare YAML, such as `web`, needs quotes.
             Value::Scalar { text, bare: true } if is_json(text) => text.clone(),
             Value::Scalar { text, .. } => double_quote(text),
             Value::Sequence { items, .. } => {

@@ -64,6 +64,7 @@ impl<'t> Layout<'t> {
                 (NodeKind::Sequence, YamlStep::Index(index)) => {
                     self.tree.children[node].get(*index).copied()
                 }
+                // A scalar, a key into a sequence, or an index into a mapping.
                 _ => None,
             };
             let Some(child) = child else {
@@ -91,6 +92,7 @@ impl<'t> Layout<'t> {
         if self.tree.nodes[parent].kind != NodeKind::Mapping {
             return None;
         }
+        // A mapping's children alternate between keys and values, so the key comes just before.
         self.sibling(value, -1)
     }
 
@@ -111,6 +113,7 @@ impl<'t> Layout<'t> {
 
     /// Returns whether a node is inside `[ ]` or `{ }`, at any depth.
     pub fn in_brackets(&self, node: usize) -> bool {
+        // A collection is `bare` if it is written without brackets.
         self.ancestors(node)
             .any(|outer| !self.tree.nodes[outer].bare)
     }
@@ -122,6 +125,8 @@ impl<'t> Layout<'t> {
             return node.span.start;
         };
 
+        // Search from the end of the value's key or of the previous item. A first item has neither,
+        // so search from the indicator of its sequence.
         let from = match self.sibling(value, -1) {
             Some(previous) => self.tree.nodes[previous].span.end,
             None => self.after_indicator(parent),
@@ -137,6 +142,7 @@ impl<'t> Layout<'t> {
         match self.key_of(value) {
             Some(key) => self.tree.nodes[key].span.start,
             None if self.in_brackets(value) => self.tree.nodes[value].span.start,
+            // Step back onto the `-` of a block sequence's item.
             None => self.after_indicator(value).saturating_sub(1),
         }
     }
@@ -152,6 +158,7 @@ impl<'t> Layout<'t> {
 
         let mut start = self.line_start(entry_start);
         while start > 0 {
+            // `start - 1` is the line break that ends the line above.
             let line_above = self.line_start(start - 1);
             if !self.starts_comment_line(line_above + column) {
                 break;
@@ -179,9 +186,11 @@ impl<'t> Layout<'t> {
         for line in self.text[end..].split_inclusive('\n') {
             offset += line.len();
             let content = line.trim_start();
+            // A blank line belongs to the entry only if an indented comment follows it.
             if content.is_empty() {
                 continue;
             }
+            // Stop at code, or at a comment that is indented no further than the entry.
             if !content.starts_with('#') || line.len() - content.len() <= column {
                 break;
             }
@@ -216,6 +225,7 @@ impl<'t> Layout<'t> {
 
     /// Returns whether a comment that has its line to itself starts at `offset`.
     fn starts_comment_line(&self, offset: usize) -> bool {
+        // The comments are stored in the order of the text.
         let search_result = self
             .comments
             .binary_search_by_key(&offset, |comment| comment.start);
@@ -243,6 +253,7 @@ impl<'t> Layout<'t> {
         let mapping_indent = self
             .first_indent(&NodeKind::Mapping)
             .unwrap_or(DEFAULT_INDENT);
+        // A nested mapping must be indented, whereas dashes may stand in their key's column.
         let mapping_indent = mapping_indent.max(1);
         Style {
             mapping_indent,
@@ -258,6 +269,7 @@ impl<'t> Layout<'t> {
         for (index, node) in self.tree.nodes.iter().enumerate() {
             let is_block = node.kind == *kind && node.bare && !self.in_brackets(index);
             if is_block && self.key_of(index).is_some() {
+                // Measure at the last child, which is always a value. A mapping's first is a key.
                 let last_child = *self.tree.children[index].last()?;
                 let inner_column = self.entry_column(last_child);
                 return inner_column.checked_sub(self.entry_column(index));

@@ -77,6 +77,7 @@ impl<'t> ParserInput<'t> {
         let mut text = String::with_capacity(body.len());
         let mut offsets = Vec::with_capacity(body.len());
         for (offset, character) in body.char_indices() {
+            // A mark at the start of a line is left over from concatenating files.
             if character == BYTE_ORDER_MARK && body[..offset].ends_with('\n') {
                 continue;
             }
@@ -94,6 +95,7 @@ impl<'t> ParserInput<'t> {
         let Some(offsets) = &self.offsets else {
             return self.file_length.min(self.start + index);
         };
+        // The end of the input is one past the last character, so it is not in the table.
         match offsets.get(index) {
             Some(&offset) => self.start + offset as usize,
             None => self.file_length,
@@ -194,6 +196,7 @@ impl Builder<'_> {
         };
 
         let node = &mut self.nodes[closed.node];
+        // A block collection's end event is empty, so a bracket at its position is not its own.
         let has_bracket = self.text[span.start..].starts_with([']', '}']) && span.end > span.start;
         if has_bracket {
             node.bare = false;
@@ -233,6 +236,7 @@ impl Builder<'_> {
         let Some(&anchored) = self.anchors.get(&anchor) else {
             return Err("an alias names no anchor".to_owned());
         };
+        // The alias is inside its anchored node, as in `&a [*a]`, and would expand forever.
         if self.open.iter().any(|open| open.node == anchored) {
             return Err("an alias holds itself".to_owned());
         }
@@ -259,9 +263,11 @@ impl Builder<'_> {
         if let Some(open) = self.open.last_mut() {
             // Reject a collection used as a key, which is how a template like `{{ .Values.name }}`
             // parses.
+            // Keys and values alternate, so a key comes after an even number of children.
             let is_key =
                 self.nodes[open.node].kind == NodeKind::Mapping && open.child_count % 2 == 0;
             if is_key && matches!(kind, NodeKind::Mapping | NodeKind::Sequence) {
+                // `parse` completes this: "a key is a collection, as in a template, at line 3".
                 return Err("a key is a collection, as in a template,".to_owned());
             }
             open.child_count += 1;
@@ -269,6 +275,7 @@ impl Builder<'_> {
         }
 
         let index = self.nodes.len();
+        // Nodes without an anchor all overwrite the entry `NO_ANCHOR`, which no alias names.
         self.anchors.insert(anchor, index);
         self.sizes.push(size);
         self.nodes.push(Node {
@@ -294,6 +301,7 @@ impl Builder<'_> {
                 "its aliases stand for more than {MAX_ALIASED_NODES} nodes"
             ));
         }
+        // An alias counts with the height of the node that it stands for.
         if self.open.len() + size.height > MAX_DEPTH {
             return Err(format!("it is nested more than {MAX_DEPTH} deep"));
         }
@@ -313,6 +321,7 @@ impl Builder<'_> {
 
     /// Returns whether a value is omitted, as in `key:`. saphyr reports a synthetic scalar for it.
     fn is_omitted(&self, value: &str, span: Span) -> bool {
+        // The synthetic scalar is empty or `~`. A `~` that was really written is in the source.
         value.is_empty() || (value == "~" && !self.text[span.range()].ends_with('~'))
     }
 

@@ -61,6 +61,8 @@ impl<'e> Pass<'e> {
         }
 
         let plan = pending.plan(splicer)?;
+        // The edit may change more than its own path: removing `a.b` changes `a`. Wait if an
+        // earlier edit claimed that path or one below it.
         let changed_path = &edit.path[..plan.depth];
         if self.claimed_prefixes.contains(changed_path) {
             self.postpone(pending);
@@ -73,6 +75,7 @@ impl<'e> Pass<'e> {
                 self.splices.push(splice);
             }
         }
+        // Only a move is ever incomplete: it has just created its destination.
         if !plan.is_complete {
             pending.has_destination = true;
             self.postponed.push(pending);
@@ -85,7 +88,9 @@ impl<'e> Pass<'e> {
     fn postpone(&mut self, pending: PendingEdit<'e>) {
         let YamlEdit { path, change } = pending.edit;
         match change {
+            // The empty path stands for the whole document.
             YamlChange::MoveTo(_) => self.claim(&[]),
+            // Claim the parent, since adding or removing an entry changes its collection.
             _ => self.claim(&path[..path.len().saturating_sub(1)]),
         }
         self.postponed.push(pending);
@@ -157,6 +162,7 @@ impl<'e> PendingEdit<'e> {
                 Some(plan_add(splicer, path, Value::parse(text)?, Side::Start))
             }
             YamlChange::Remove => {
+                // A removal changes the parent, as later items shift. The top node has none.
                 let parent_depth = depth.checked_sub(1)?;
                 Some(EditPlan::complete(
                     vec![splicer.remove(node)?],
@@ -189,6 +195,7 @@ impl<'e> PendingEdit<'e> {
         let (new_step, new_parent) = destination.split_last()?;
         let reached = splicer.layout.walk(destination);
 
+        // Second pass: replace the placeholder with the value, and remove the old entry.
         if self.has_destination {
             return Some(EditPlan::complete(
                 splicer.transfer(source, reached.node)?,
@@ -196,6 +203,7 @@ impl<'e> PendingEdit<'e> {
             ));
         }
 
+        // A move to an unused key of the same mapping, as from `a.b` to `a.c`, is a rename.
         let is_destination_free = reached.depth < destination.len();
         if old_parent == new_parent && is_destination_free {
             return Some(EditPlan::complete(
@@ -204,6 +212,7 @@ impl<'e> PendingEdit<'e> {
             ));
         }
 
+        // First pass: put a null at the destination as a placeholder.
         Some(EditPlan {
             splices: plan_set(splicer, destination, Value::NULL).splices,
             depth: 0,
@@ -215,8 +224,11 @@ impl<'e> PendingEdit<'e> {
 /// Plans to put `value` at `path`, along with the collections that are missing on the way.
 fn plan_set(splicer: &Splicer, path: &[YamlStep], value: Value) -> EditPlan {
     let WalkResult { node, depth } = walk_to_own_entry(splicer.layout, path);
+    // If only `a` of `a.b.c` exists, the value to add to it is `{b: {c: value}}`.
     let value = value.nest_under(&path[depth..]);
 
+    // Replace an existing value, or a childless parent such as null or `{}`. Otherwise add an entry
+    // to the parent, which changes only the path one step below it.
     if depth == path.len() || splicer.layout.tree.children[node].is_empty() {
         EditPlan::complete(vec![splicer.replace(node, &value)], depth)
     } else {
@@ -235,6 +247,7 @@ fn walk_to_own_entry(layout: &Layout, path: &[YamlStep]) -> WalkResult {
 
     let parent_depth = path.len() - 1;
     let parent = layout.tree.resolve(layout.walk(&path[..parent_depth]).node);
+    // An inherited value's parent is the merged mapping, not the one that the path names.
     if layout.tree.nodes[reached.node].parent == Some(parent) {
         return reached;
     }

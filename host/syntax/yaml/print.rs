@@ -71,6 +71,7 @@ impl Style {
         } else {
             " |-\n"
         };
+        // Indent by at least two, so that the text also clears a `- `.
         let margin = " ".repeat(column + self.mapping_indent.max(2));
 
         let mut block = header.to_owned();
@@ -142,6 +143,7 @@ pub(super) fn reindent(lines: &str, from: usize, to: usize) -> String {
     let mut shifted = String::new();
     for line in lines.split_inclusive('\n') {
         let content = line.trim_start_matches(' ');
+        // Leave empty lines without trailing spaces.
         if line != "\n" {
             let margin = line.len() - content.len();
             shifted.push_str(&" ".repeat((margin + to).saturating_sub(from)));
@@ -183,6 +185,7 @@ fn has_safe_start(text: &str) -> bool {
 
 /// Returns whether part of `text` would be parsed as YAML syntax, or dropped, if it were unquoted.
 fn contains_syntax(text: &str, context: ScalarContext) -> bool {
+    // Unquoted, `a:` and `a: b` would be mappings, and `a #b` would end in a comment.
     text.ends_with([' ', ':'])
         || text.contains(char::is_control)
         || text.contains(": ")
@@ -192,6 +195,8 @@ fn contains_syntax(text: &str, context: ScalarContext) -> bool {
 
 /// Returns whether `text` has several lines, and reads back the same when written after `|`.
 fn fits_literal_block(text: &str) -> bool {
+    // After `|`, leading spaces on the first line would be taken for indentation, and trailing
+    // blank lines would be dropped.
     text.contains('\n')
         && !text.trim_start_matches('\n').starts_with([' ', '\t'])
         && !text.ends_with("\n\n")

@@ -77,6 +77,7 @@ pub(super) fn find_comments(text: &str, nodes: &[Node]) -> Vec<Range<usize>> {
     for node in nodes {
         if let NodeKind::Scalar(_) = node.kind {
             offset = push_comments(text, offset..node.span.start, &mut comments);
+            // Resume after the scalar, or after the last comment if that ends later.
             offset = offset.max(node.span.end);
         }
     }

@@ -50,6 +50,7 @@ pub(super) fn apply_splices(text: &str, mut splices: Vec<Splice>) -> Option<Stri
     let mut result = String::new();
     let mut copied_to = 0;
     for splice in splices {
+        // If this splice overlaps the previous one, the range is reversed and `get` fails.
         result.push_str(text.get(copied_to..splice.range.start)?);
         result.push_str(&splice.text);
         copied_to = splice.range.end;
@@ -85,6 +86,7 @@ impl Splicer<'_> {
     pub fn replace(&self, node: usize, value: &Value) -> Splice {
         let layout = self.layout;
         let span = layout.tree.nodes[node].span;
+        // The top node has no `:` or `-` before it, so the whole document is printed anew.
         if layout.tree.nodes[node].parent.is_none() {
             let document = self.style.print_block(value, layout.column(span.start));
             return Splice::new(span.range(), document.trim());
@@ -96,6 +98,8 @@ impl Splicer<'_> {
         } else {
             layout.after_indicator(node)
         };
+        // Skip an anchor or a tag, as in `a: &name 1`. If the value is omitted, the skip runs on
+        // into the next entry, so stop it at the value's end.
         let old_start = skip_properties(layout.text, from).min(span.end);
         let old_text = &layout.text[old_start..span.end];
 
@@ -106,6 +110,7 @@ impl Splicer<'_> {
             None => print::print_inline(value),
         };
         if let Some(line) = line {
+            // The value is omitted, as in `key:`, so there is no space after the colon yet.
             if old_text.is_empty() {
                 return Splice::insert(span.end, format!(" {line}"));
             }
@@ -128,12 +133,14 @@ impl Splicer<'_> {
     pub fn extend(&self, collection: usize, new_entries: &Value, side: Side) -> Splice {
         let layout = self.layout;
         let children = &layout.tree.children[collection];
+        // The collection is `[]` or `{}`, so there is no entry to line up with.
         let (Some(&first), Some(&last)) = (children.first(), children.last()) else {
             return self.replace(collection, new_entries);
         };
 
         if layout.in_brackets(last) {
             let flow_text = print::print_flow(new_entries);
+            // Strip the printed brackets: `[a, b]` becomes `a, b`.
             let entries = &flow_text[1..flow_text.len() - 1];
             return match side {
                 Side::Start => {
@@ -257,6 +264,8 @@ impl Splicer<'_> {
         let target_lines = layout.line_start(target_key.start)
             ..layout.line_end(layout.tree.nodes[target].span.end);
 
+        // Assemble, in order: the target's own comments, the comments above the source, the
+        // target's line through its key, the source's line after its key, and its later lines.
         let mut text = self.print_comment_lines(target_lines.clone(), target_column);
         text += &print::reindent(&layout.text[comments_above], source_column, target_column);
         text += &layout.text[target_lines.start..target_key.end];
@@ -292,6 +301,8 @@ impl Splicer<'_> {
         let [item] = layout.tree.children[sequence][..] else {
             return None;
         };
+        // Only a block sequence under a key keeps its lines. For `[item]`, a top-level sequence or
+        // a sequence in a sequence, print the item from its data.
         if layout.in_brackets(item) || layout.key_of(sequence).is_none() {
             return Some(self.replace(sequence, &Value::from_node(layout, item)));
         }
@@ -307,6 +318,7 @@ impl Splicer<'_> {
             None => &without_dash,
         };
 
+        // Shift the item's content from its column after the dash to one level below the key.
         let old_column = layout.column(skip_properties(layout.text, dash + 1));
         let new_column = layout.entry_column(sequence) + self.style.mapping_indent;
         let reindented = print::reindent(lines, old_column, new_column);
@@ -354,6 +366,7 @@ fn print_in_same_quotes(value: &Value, old_text: &str) -> Option<String> {
     let Value::Scalar { text, bare } = value else {
         return None;
     };
+    // Quotes would turn a bare `1` or `true` into a string.
     let is_string = !bare || reads_as_string(text);
     if !is_string || text.contains('\n') {
         return None;

@@ -49,6 +49,7 @@ impl Tree {
     /// b: {<<: *a, y: 3}
     /// ```
     pub fn entries(&self, mapping: usize) -> Vec<IndexedEntry<'_>> {
+        // Collect the mapping's own entries backwards, so that the last of equal keys is kept.
         let mut seen_keys = HashSet::new();
         let mut entries = Vec::new();
         for entry in self.source_entries(mapping).rev() {
@@ -58,6 +59,7 @@ impl Tree {
         }
         entries.reverse();
 
+        // In `<<: [*a, *b]`, the earlier mapping wins if both have a key.
         for merge_source in self.merged_mappings(mapping) {
             for entry in self.entries(merge_source) {
                 if seen_keys.insert(entry.key) {
@@ -71,6 +73,7 @@ impl Tree {
     /// Returns the entries that are written in a mapping itself, including `<<` and repeated keys.
     fn source_entries(&self, mapping: usize) -> impl DoubleEndedIterator<Item = IndexedEntry<'_>> {
         self.children[mapping]
+            // A mapping's children alternate: key, value, key, value.
             .chunks_exact(2)
             .filter_map(|pair| self.read_entry(pair[0], pair[1]))
     }

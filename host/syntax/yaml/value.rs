@@ -179,7 +179,10 @@ impl Value {
                 key: key.clone(),
                 value: Self::NULL,
             }),
+            // The null is appended whatever the index. If that is not the next free one, the
+            // caller's lookup still fails.
             (Self::Sequence { items, .. }, YamlStep::Index(_)) => items.push(Self::NULL),
+            // A scalar, a key into a sequence, or an index into a mapping.
             _ => {}
         }
     }
@@ -209,6 +212,7 @@ impl Value {
 /// only if they change the type, as with `1` and `"1"`.
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
+        // `~`, `null` and an omitted value are the same, although their texts differ.
         if self.is_null() && other.is_null() {
             return true;
         }
@@ -237,6 +241,7 @@ pub(super) fn reads_as_string(text: &str) -> bool {
         return false;
     }
 
+    // YAML numbers include `+1`, `1_000`, `0x1F` and `0o17`.
     let digits = text.trim_start_matches(['+', '-']).replace('_', "");
     let is_number =
         digits.parse::<f64>().is_ok() || digits.starts_with("0x") || digits.starts_with("0o");

@@ -71,16 +71,20 @@ impl<'t> ErrorFinder<'t> {
     fn find_error(&self, token: Token) -> Option<&'static str> {
         match (token.kind, token.within) {
             (TokenKind::Comment, _) if is_unclosed_comment(token.text) => Some(UNCLOSED_COMMENT),
+            // The tokenizer reads CRLF as a line break, so a CR that is a symbol has no LF.
             (TokenKind::Symbol, _) if token.text == "\r" => Some(LONE_CR),
+            // Only a quoted string yields this. In a heredoc, line breaks are literal text.
             (TokenKind::Newline, Enclosure::Template) => Some(UNCLOSED_STRING),
             (TokenKind::Newline, Enclosure::Body | Enclosure::Object) if self.awaits_operand() => {
                 Some(BROKEN_LINE)
             }
             (_, Enclosure::Brackets) if self.splits_full_splat(token) => Some(BROKEN_LINE),
+            // A line of a body cannot start with an operator or a bracket, as in `+ 2` or `[0]`.
             (TokenKind::Symbol | TokenKind::Open, Enclosure::Body) if self.follows_line_break() => {
                 Some(CONTINUED_LINE)
             }
             (TokenKind::Symbol, _) if self.starts_nested_splat(token) => Some(NESTED_SPLAT),
+            // A name may follow `{ for`. Anything else, as in `{ for = 1 }`, is an error.
             (TokenKind::Comment | TokenKind::Word | TokenKind::Newline, _) => None,
             _ if self.follows_for_keyword => Some(FOR_AS_KEY),
             _ => None,
@@ -101,6 +105,7 @@ impl<'t> ErrorFinder<'t> {
         }
         self.follows_for_keyword =
             token.kind == TokenKind::Word && token.text == "for" && self.follows("{");
+        // The splat starts at the star of `.*`, and lasts while dots and names alternate.
         self.in_attribute_splat = match (token.kind, token.text) {
             (TokenKind::Symbol, "*") => self.follows("."),
             (TokenKind::Symbol, ".") => self.in_attribute_splat,
@@ -113,6 +118,7 @@ impl<'t> ErrorFinder<'t> {
     fn awaits_operand(&self) -> bool {
         match self.last_symbol() {
             None | Some(",") => false,
+            // The star of `a.*` ends an expression, whereas that of `a *` is a multiplication.
             Some("*") => !self.in_attribute_splat,
             Some(_) => true,
         }
@@ -131,6 +137,7 @@ impl<'t> ErrorFinder<'t> {
             return false;
         }
 
+        // The star and the line break are `last` and `token`, in either order, so `[` comes before.
         let Some(bracket) = self.second_last else {
             return false;
         };

@@ -74,6 +74,7 @@ pub(super) fn parse<T>(
         };
 
         let offset = text.floor_char_boundary(error.location().offset());
+        // Report whichever error comes first in the text.
         if let Some(missed) = &missed_error
             && missed.span.start <= offset
         {
@@ -101,6 +102,7 @@ pub(super) fn parse<T>(
 /// Limit errors can only be recognised by their message. hcl-edit has no error kinds, and its
 /// limits count parser recursion, which cannot be derived from the tokens.
 fn convert_error(error: &Error, span: Span) -> SyntaxError {
+    // "expected at most 64 nested levels" becomes "it has more than 64 nested levels".
     match error.message().split_once("expected at most ") {
         Some((_, limit)) => SyntaxError::limit_exceeded(format!("it has more than {limit}"), span),
         None => SyntaxError::new(error.message(), span),
@@ -126,6 +128,7 @@ fn apply_masks(masked: &mut MaskedText, text: &str, form: Form) -> Option<Syntax
                 masked.fill(token.span, b' ');
                 continue;
             }
+            // Without a comma, hcl-edit would read on into the next line after a call or a tuple.
             (TokenKind::Newline, Enclosure::Object) if previous.is_some_and(may_end_item) => {
                 masked.replace(token.span, ",");
             }

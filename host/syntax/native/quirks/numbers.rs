@@ -21,6 +21,7 @@ pub(super) fn mask(
     number: Token,
     previous: Option<Token>,
 ) -> Result<(), SyntaxError> {
+    // A number after a dot is an index, as in `list.0`.
     if previous.is_some_and(|token| token.text == ".") {
         return mask_legacy_index(masked, number);
     }
@@ -66,6 +67,7 @@ fn mask_legacy_index(masked: &mut MaskedText, index: Token) -> Result<(), Syntax
 
     let canonical_index = value.to_string();
     let width = index.text.len();
+    // A mask cannot be longer than its text, so `1e3`, which is `1000`, stays unmasked.
     if canonical_index.len() <= width {
         masked.replace(index.span, &format!("{canonical_index:>width$}"));
     }
@@ -79,6 +81,7 @@ fn is_read_exactly(number: &str, value: f64) -> bool {
     }
 
     let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+    // Terraform accepts `1.e3`, with no digit after the dot, but hcl-edit does not.
     if mantissa.ends_with('.') {
         return false;
     }
@@ -88,10 +91,12 @@ fn is_read_exactly(number: &str, value: f64) -> bool {
         .bytes()
         .filter(u8::is_ascii_digit)
         .count();
+    // The number is a zero, such as `0.0` or `0e5`.
     if digit_count == 0 {
         return true;
     }
 
+    // `is_normal` is false after an overflow or an underflow, as with `1e999` and `1e-999`.
     let is_in_range = value.is_normal() && value < 10f64.powi(f64::DIGITS.cast_signed());
     digit_count <= EXACT_DIGITS && is_in_range
 }

@@ -76,6 +76,7 @@ fn ends_with_item_separator(text: &str, form: Form) -> bool {
 fn starts_with_expression(text: &str) -> bool {
     match parser::parse_expr(text) {
         Ok(_) => true,
+        // More text follows the key, so an error is expected. Only one at offset 0 rules out a key.
         Err(error) => error.location().offset() > 0,
     }
 }
@@ -88,6 +89,7 @@ fn find_key(text: &str, start: usize) -> Option<Span> {
             continue;
         }
         let key = rest[..token.span.start].trim_end();
+        // This fails for a `:` inside the key, as in `(a ? b : c) = 1`, so the search goes on.
         if parser::parse_expr(key).is_ok() {
             return Some(Span::new(start, start + key.len()));
         }

@@ -94,6 +94,7 @@ impl<'t> TemplateMasker<'t> {
         let end = self.text.len();
         for template in &self.open_templates {
             match template.opening {
+                // A bare template has no closing token, so `visit` has not masked it.
                 None if template.needs_mask() => template.mask(masked, end, end)?,
                 Some(opening) if opening.kind == TokenKind::OpenHeredoc => {
                     let message = "this heredoc has no closing marker on a line of its own";
@@ -157,6 +158,7 @@ impl<'t> Template<'t> {
         }
 
         let mut parts = self.read_parts()?;
+        // `<<-EOT` strips the common indentation, whereas `<<EOT` keeps it.
         if self.opens_with("<<-") {
             remove_indent(&mut parts);
         }
@@ -182,6 +184,8 @@ impl<'t> Template<'t> {
             .filter(|token| token.kind != TokenKind::Literal);
         let mut start = content.start;
 
+        // The delimiters alternate between opening and closing. Each run of text ends at the next
+        // `${` or `%{`, and the following run starts after its `}`.
         for run in parts.split(|part| matches!(part, Part::Sequence)) {
             let end = match delimiters.next() {
                 Some(opening) => opening.span.start,
@@ -219,6 +223,7 @@ impl<'t> Template<'t> {
         let unescaped = self.unescape(literal)?;
 
         let mut value = unescaped.as_str();
+        // A `~}` before the text strips its start, and a `${~` or `%{~` after it strips its end.
         if index > 0 && has_strip_marker(self.tokens[index - 1]) {
             value = value.trim_start();
         }
@@ -237,6 +242,7 @@ impl<'t> Template<'t> {
     /// Resolves the escapes in a literal. A backslash starts one only between quotes.
     fn unescape(&self, literal: Token) -> Result<String, SyntaxError> {
         if self.opens_with("\"") {
+            // Let hcl-edit decode `\n` and the like, by parsing the text as a string of its own.
             return match hcl_edit::parser::parse_expr(&format!("\"{}\"", literal.text)) {
                 Ok(Expression::String(value)) => Ok(value.into_value()),
                 _ => Err(SyntaxError::new("invalid escape sequence", literal.span)),
@@ -305,6 +311,7 @@ fn remove_indent(parts: &mut [Part]) {
     let mut indented_lines = Vec::new();
     let mut starts_line = true;
 
+    // Find the lines that start with text, and the smallest indentation among them.
     for part in parts {
         let Part::Text(Literal { value, .. }) = part else {
             if starts_line {
