@@ -77,6 +77,7 @@ impl Address {
 
         let mut modules = Vec::new();
         let mut rest = &segments[..];
+        // Consume the leading `module.NAME` pairs. Whatever remains is the resource.
         while let [keyword, call, after @ ..] = rest
             && keyword.is_keyword("module")
         {
@@ -238,6 +239,8 @@ fn read_resource(segments: &[Segment]) -> Option<ResourceStep> {
         [keyword, kind, name] if keyword.is_keyword("data") || keyword.is_keyword("resource") => {
             (Some(keyword), kind, name)
         }
+        // `data.x` and `resource.x` are incomplete addresses, not resources of a type named `data`
+        // or `resource`.
         [kind, name] if !matches!(kind.name, "data" | "resource") => (None, kind, name),
         _ => return None,
     };

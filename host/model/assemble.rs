@@ -64,6 +64,7 @@ struct GroupedFiles {
 
 /// Assigns each Terraform file to the code directory that it belongs to.
 fn group_by_directory(tree: &Tree) -> GroupedFiles {
+    // First find the directories with code, and only then assign the files to them.
     let mut sources = Vec::new();
     let mut by_directory: BTreeMap<String, Vec<ModuleFile>> = BTreeMap::new();
     for (path, file) in tree.iter() {
@@ -133,6 +134,7 @@ fn reuse_or_index_module(
 
 fn are_same_files(old: &[ModuleFile], new: &[ModuleFile]) -> bool {
     old.len() == new.len()
+        // Trees share a `File` while it is unchanged, so comparing pointers is enough.
         && std::iter::zip(old, new)
             .all(|(old, new)| old.path == new.path && Arc::ptr_eq(&old.file, &new.file))
 }

@@ -30,6 +30,8 @@ impl Model {
             let Some(in_base) = base.get(in_head.path()) else {
                 return true;
             };
+            // Revisions share one `Module` if its files are unchanged, so comparing pointers is
+            // enough.
             if !Arc::ptr_eq(&in_head.module, &in_base.module)
                 || in_head.calls != in_base.calls
                 || !terragrunt::generate_same_settings(self, in_head, base, in_base)
@@ -85,6 +87,7 @@ fn find_moved_from<'b>(
 
         let candidate_names = resource_and_call_names(candidate);
         let shared_names = candidate_names.intersection(&names).count();
+        // `.max(1)` rejects a candidate that has no resources or calls at all.
         if shared_names * 2 < candidate_names.len().max(1) {
             continue;
         }
@@ -143,6 +146,7 @@ fn find_changed_directories<'m>(
 
 /// Returns whether a Terragrunt unit may include this file.
 fn unit_may_include(file: &str) -> bool {
+    // An `.hcl` file with a role is a lock file or a test, which Terragrunt does not include.
     Role::from_path(file).is_none() && file.trim_end_matches(".json").ends_with(".hcl")
 }
 
@@ -159,6 +163,7 @@ fn is_same_in_base(head: &Model, in_head: &Directory, base: &Model) -> bool {
 
 /// Returns whether a directory has the same files and call graph edges in both revisions.
 fn has_same_files_and_links(head: &Directory, base: &Directory) -> bool {
+    // Revisions share one `Module` if its files are unchanged.
     Arc::ptr_eq(&head.module, &base.module)
         && head.kind == base.kind
         && head.may_be_module == base.may_be_module

@@ -215,6 +215,7 @@ fn read_in_either_dialect(source: &ModuleFile, read: impl FnOnce(&Body)) {
                 read(&outline_to_body(&outline));
             }
         }
+        // The file cannot be read, or is past a limit of the parser.
         _ => {}
     }
 }
@@ -229,6 +230,7 @@ fn symbol_name(expr: &Expr) -> Option<String> {
 
 /// Returns whether a value is a negative number, with or without quotes.
 fn is_negative(value: &Expr) -> bool {
+    // `-1` is parsed as an operator applied to the number `1`.
     if let ExprKind::Unary(_, operand) = value.kind() {
         return matches!(operand.kind(), ExprKind::Number(_));
     }

@@ -122,6 +122,7 @@ impl Model {
         let paths = self.sharers.get(real_path).into_iter().flatten();
         paths
             .filter_map(|path| self.get(path))
+            // A fragment only holds the files that others link to, and is not a module itself.
             .filter(|directory| directory.kind != DirectoryKind::Fragment)
     }
 

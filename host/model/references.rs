@@ -117,6 +117,7 @@ pub fn split_reference<'e>(
         ("data" | "ephemeral", [kind, name, rest @ ..]) => {
             Some((format!("{first}.{}.{}", kind.name()?, name.name()?), rest))
         }
+        // An incomplete address, such as `data.aws_ami` or a bare name.
         ("resource" | "data" | "ephemeral", _) | (_, []) => None,
         (_, [name, rest @ ..]) => Some((format!("{first}.{}", name.name()?), rest)),
     }
@@ -189,6 +190,7 @@ impl<'a> Visitor<'a> {
     /// Visits the entries of `depends_on`, including the legacy quoted form `"aws_vpc.main"`.
     fn visit_dependencies(&mut self, list: &'a Expr, argument: &str) {
         for entry in list.items().unwrap_or_default() {
+            // The `+ 1` skips the opening quote, so that the parsed spans point into the file.
             if let Some(text) = entry.as_str()
                 && let Some(unquoted) = parse_expr(text, entry.span.start + 1)
             {
@@ -200,6 +202,7 @@ impl<'a> Visitor<'a> {
     }
 
     fn visit_dynamic_block(&mut self, block: &'a Block, content: &'a Block, prefix: &str) {
+        // `dynamic "tag"` generates `tag` blocks, so its label takes the place of the block type.
         let argument = format!("{prefix}{}", block.label(0));
 
         // The iterator is not yet in scope in the collection.
@@ -207,6 +210,7 @@ impl<'a> Visitor<'a> {
             self.visit_expr(collection, &argument);
         }
 
+        // Without an `iterator` argument, the iterator is named after the block's label.
         let iterator = match block.body.value("iterator").and_then(Expr::as_reference) {
             Some((name, _)) => name,
             None => block.label(0),
@@ -226,6 +230,7 @@ impl<'a> Visitor<'a> {
             return;
         };
 
+        // The loop's variables are not yet in scope in its collection.
         self.visit_expr(&comprehension.collection, argument);
 
         let outer_count = self.bound_names.len();

@@ -65,6 +65,7 @@ impl Schema {
     /// Returns the shape of the member at `path`, where the empty path is the provider as a whole.
     /// Returns `None` if a step before the last one is not a block of this schema.
     pub fn shape(&self, path: &[String]) -> Option<Shape> {
+        // Start at the last block, which is the provider as a whole.
         let mut shape = Shape::Block(self.blocks.len().checked_sub(1)?);
 
         for name in path {
@@ -137,6 +138,8 @@ impl BlockTable {
             return Shape::Plain;
         }
 
+        // A collection type is `[KIND, ELEMENT]`, as in `["list", ["object", {"size": "number"}]]`.
+        // Indexing any other JSON value gives `null`.
         let element = &type_json[1];
         match type_json[0].as_str() {
             Some("map") if element == "string" => Shape::TextMap,
@@ -174,6 +177,7 @@ fn find_sensitive_paths(block: &Value, prefix: &str) -> Vec<String> {
     let mut paths = Vec::new();
     for (name, member) in attributes.into_iter().chain(nested_blocks) {
         let path = format!("{prefix}.{name}");
+        // A nested attribute has its members under `nested_type`, and a nested block under `block`.
         let (nesting_mode, contents) = match member.get("nested_type") {
             Some(nested) => (&nested["nesting_mode"], nested),
             None => (&member["nesting_mode"], &member["block"]),

@@ -69,6 +69,7 @@ pub fn git_ref(url: &str) -> Option<&str> {
 pub fn evaluate_format(pattern: &str, values: &[String]) -> Option<String> {
     let mut pieces = pattern.split('%');
     let mut text = pieces.next()?.to_owned();
+    // Each later piece starts with its verb: `db-%s-a` splits into `db-` and `s-a`.
     for (index, piece) in pieces.enumerate() {
         text += values.get(index)?;
         text += piece.strip_prefix(['s', 'v'])?;
@@ -102,6 +103,7 @@ impl<'u> ModuleUrl<'u> {
         let without_ending = without_user.trim_end_matches('/').trim_end_matches(".git");
 
         Self {
+            // The SSH form `host:owner/name` has a colon where the HTTPS form has a slash.
             repository: without_ending.replace(':', "/").to_lowercase(),
             folder,
         }

@@ -98,6 +98,8 @@ impl Baseline {
                  run `git fetch --unshallow`."
             );
         };
+        // During a merge, the working tree already has the changes of `MERGE_HEAD`, so prefer the
+        // merge base that accounts for them.
         let commit = git::merge_base_during_merge(repo_root, &tip).unwrap_or(with_head);
 
         let tree = git::read_tree_sharing_checkout(repo_root, &commit, &workspace.tree)?;
@@ -138,6 +140,7 @@ impl Baseline {
             Ok(branch) if has_changes => Self::changed_on_branch(repo_root, base, &branch),
             Ok(branch) => Self::unchanged_on_branch(repo_root, base, &branch),
             Err(why) if has_changes => Self::uncommitted_only(base, &why),
+            // The base would be `HEAD` and nothing is uncommitted, so there is nothing to compare.
             Err(why) => Self::missing(&why),
         }
     }

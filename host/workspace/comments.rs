@@ -47,11 +47,13 @@ impl<'t, 's> Comments<'t, 's> {
     pub fn is_comment_only_line(self, range: Range<usize>) -> bool {
         let mut offset = range.start;
         for span in self.overlapping(range.clone()) {
+            // A block comment may start on an earlier line, hence the `max`.
             if !is_blank(&self.text[offset..span.start.max(offset)]) {
                 return false;
             }
             offset = span.end.min(range.end);
         }
+        // `offset` has advanced only if the line has a comment.
         offset > range.start && is_blank(&self.text[offset..range.end])
     }
 
@@ -106,6 +108,7 @@ fn guess_comments(text: &str) -> Vec<Span> {
         let line = without_bom(whole_line);
 
         if let Some(column) = find_opener(line) {
+            // Count back from the line's end, because `line` lacks any byte order mark.
             let start = line_end - line.len() + column;
             comments.push(Span::new(start, start + line[column..].trim_end().len()));
         }

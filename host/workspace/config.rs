@@ -244,6 +244,7 @@ fn collect_options(
         toml::Value::Table(table) => {
             for (name, value) in table {
                 let key = format!("{key}.{name}");
+                // At the top level `key` is empty, which leaves a leading dot.
                 collect_options(key.trim_start_matches('.'), value, options)?;
             }
         }
@@ -252,7 +253,9 @@ fn collect_options(
                 collect_options(key, item, options)?;
             }
         }
+        // A list is allowed only at the top level, not as the value of an option.
         toml::Value::Array(_) => return None,
+        // A top-level string has the form `NAME=VALUE`, as on the command line.
         _ if key.is_empty() => {
             let (key, text) = value.as_str()?.split_once('=')?;
             options.insert(key.to_owned(), text.to_owned());
@@ -260,6 +263,7 @@ fn collect_options(
         toml::Value::String(text) => {
             options.insert(key.to_owned(), text.clone());
         }
+        // A boolean, a number or a date is stored as its TOML text.
         other => {
             options.insert(key.to_owned(), other.to_string());
         }

@@ -35,6 +35,7 @@ pub enum SavedAs {
 ///
 /// PowerShell saves redirected output as UTF-16.
 pub fn decode(bytes: Vec<u8>) -> Decoded {
+    // `decode` strips a byte order mark, and switches to UTF-16 if the mark says so.
     let (unmarked, encoding, has_errors) = UTF_8.decode(&bytes);
     let text = if bytes.starts_with(UTF_8_BOM) {
         format!("{BYTE_ORDER_MARK}{unmarked}")
@@ -159,6 +160,7 @@ struct SavedWord<'t> {
 fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
     let unmarked = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     unmarked.split(ends_word).map(|word| Word {
+        // `word` is a slice of `text`, so the difference of their addresses is its offset.
         start: word.as_ptr().addr() - text.as_ptr().addr(),
         text: word,
     })

@@ -182,6 +182,8 @@ impl File {
         let offset = text.floor_char_boundary(offset);
 
         let starts = self.line_starts();
+        // `starts[0]` is 0, so the count of lines that start at or before `offset` is at least 1,
+        // and is the 1-based line number.
         let line = starts.partition_point(|start| *start <= offset);
         let before = without_bom(&text[starts[line - 1]..offset]);
         LineColumn {
@@ -327,6 +329,7 @@ fn find_undecodable_code(decoded: &Decoded) -> Option<usize> {
     let mut comments = syntax::comments(&decoded.text).peekable();
 
     for offset in decoded.undecodable_words() {
+        // Words and comments are both sorted by offset, so one pass over the comments is enough.
         while comments.peek().is_some_and(|comment| comment.end <= offset) {
             comments.next();
         }
@@ -346,6 +349,8 @@ fn find_line_starts(text: &str) -> Vec<usize> {
 }
 
 fn usual_line_ending(text: &str) -> &'static str {
+    // Every CRLF also contains a `\n`, so this tests whether more than half of the lines end in
+    // CRLF.
     if text.contains('\r') && text.matches("\r\n").count() * 2 > text.matches('\n').count() {
         "\r\n"
     } else {

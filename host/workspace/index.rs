@@ -157,6 +157,7 @@ impl<'a> IndexEntry<'a> {
                 size: 0,
             },
             is_submodule: mode == git::SUBMODULE_MODE,
+            // `git ls-files -t` tags a skip-worktree entry with `S`.
             skips_worktree: tag == "S",
         })
     }
@@ -165,6 +166,7 @@ impl<'a> IndexEntry<'a> {
     fn is_omitted_by_sparse_checkout(&self, repo_root: &Path) -> bool {
         self.skips_worktree
             && !self.is_submodule
+            // Users also set the skip-worktree bit by hand, on files that are still on disk.
             && repo_root.join(self.blob.path).symlink_metadata().is_err()
     }
 }
@@ -182,6 +184,7 @@ fn apply_size_limits<'a>(
     for (blob, size) in blobs.iter_mut().zip(sizes) {
         blob.size = size;
     }
+    // `false` sorts first, so code comes before other files.
     blobs.sort_by_key(|blob| (!walk::may_call_modules(blob.path), blob.size));
 
     let mut selected_blobs = Vec::new();
@@ -209,6 +212,7 @@ fn add_blobs(repo_root: &Path, blobs: Vec<Blob>, tree: &mut Tree) {
     for (blob, content) in blobs.iter().zip(contents) {
         match content {
             Some(target) if blob.is_link => {
+                // Remove the entry of a link that is broken on disk, so that it is resolved again.
                 tree.files.remove(blob.path);
                 links.push(PendingLink::new(blob.path, &target));
             }

@@ -49,6 +49,7 @@ impl Tree {
             .collect();
 
         for (path, file) in &checkout.files {
+            // `foreign` marks the files of installed modules and of nested repositories.
             if file.foreign && (is_installed(path) || is_within_any(path, &folders)) {
                 self.files.insert(path.clone(), file.clone());
             }

@@ -102,6 +102,7 @@ impl Listing {
             }
         }
 
+        // Replace the ignored entries that the first walk found with those of a fresh walk.
         self.entries
             .retain(|entry| !path::is_within(&entry.path, folder));
         self.append(Self::walk(repo_root, folder));
@@ -312,6 +313,7 @@ impl FolderContents {
                 }
                 contents.listing.nested_repositories.push(folder.to_owned());
             }
+            // A repository does not inherit the ignore patterns of the one around it.
             contents.ignores = Ignores::for_repository(&disk_path);
         }
         if items.iter().any(|item| item.name == ".gitignore") {

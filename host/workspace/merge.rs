@@ -55,6 +55,8 @@ impl TargetBranch {
         let our_renames = RenameFinder::new(base, ours);
         let their_new_paths: BTreeSet<&str> = self.renames.values().map(String::as_str).collect();
 
+        // Only the paths that they changed need merging. `tree` already has our version of the
+        // rest.
         for path in base.differences(&self.tree) {
             // Skip the new path of a file that they renamed. The file is merged when its old path
             // is visited.
@@ -89,6 +91,7 @@ impl TargetBranch {
                         tree.insert_at(destination, file);
                     }
                 }
+                // The texts conflict, or the renames do.
                 _ => {
                     conflicts.insert(our_path.to_owned());
                 }
@@ -122,6 +125,7 @@ impl TargetBranch {
 fn refresh_file_links(tree: &mut Tree) {
     let mut updated_links = BTreeMap::new();
     for (path, file) in tree.iter() {
+        // A symlink is stored under its own path, but shares the `File` of its target.
         if path != file.path
             && let Some(target) = tree.get(&file.path)
         {
@@ -145,6 +149,7 @@ impl FileVersions<'_> {
     /// Merges the versions into a file at `destination`. Returns `Ok(None)` if the merge deletes
     /// the file.
     fn merge(&self, destination: &str) -> Result<Option<Arc<File>>, Conflict> {
+        // If only one side changed the file, or both made the same change, no text merge is needed.
         if has_same_text(self.ours, self.base) {
             return Ok(take_version(self.theirs, self.ours, destination));
         }
@@ -157,6 +162,8 @@ impl FileVersions<'_> {
             normalized_text(self.base),
             normalized_text(self.theirs),
         );
+        // Both sides changed the file, and one deleted it, both added it, or a version is
+        // unreadable.
         let (Some(our_text), Some(base_text), Some(their_text)) = texts else {
             return Err(Conflict);
         };
@@ -292,6 +299,7 @@ impl<'t> AddedFile<'t> {
 
 /// Returns the size of the intersection as a percentage of the larger set.
 fn percent_shared(one: &BTreeSet<&str>, other: &BTreeSet<&str>) -> usize {
+    // `.max(1)` avoids a division by zero for two empty files.
     let larger = one.len().max(other.len()).max(1);
     one.intersection(other).count() * 100 / larger
 }

@@ -201,11 +201,13 @@ fn try_canonical_folder(path: &Path) -> std::io::Result<PathBuf> {
         path
     } else {
         match path.parent() {
+            // The parent of a bare name such as `main.tf` is the empty path.
             Some(parent) if !parent.as_os_str().is_empty() => parent,
             _ => Path::new("."),
         }
     };
 
+    // Only check that the folder can be listed.
     folder.read_dir()?;
     dunce::canonicalize(folder)
 }

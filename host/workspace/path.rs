@@ -108,6 +108,7 @@ pub fn clean(path: &str) -> String {
     for part in path.split(['/', '\\']) {
         match part {
             "" | "." => {}
+            // A `..` cancels the previous name. With none to cancel, it is kept by the next arm.
             ".." if parts.last().is_some_and(|last| *last != "..") => {
                 parts.pop();
             }
@@ -136,6 +137,7 @@ pub fn relative_between(from: &str, to: &str) -> String {
         common = parent(common);
     }
 
+    // If `common` is a real prefix, the rest starts with `/`, which `clean` tidies up.
     let way_down = if common == "." {
         to
     } else {

@@ -30,6 +30,7 @@ pub(super) fn rewind(repo_root: &Path, folder: &str, listing: &CommitListing, tr
     for submodule in listing.submodules() {
         let folder = path::child(folder, submodule.folder);
 
+        // A submodule that is not checked out has no files to rewind, so only record that it moved.
         if !git::is_repository(&repo_root.join(&folder)) {
             if has_staged_other_commit(repo_root, &folder, submodule.commit) {
                 tree.moved_submodules.push(folder);
@@ -52,6 +53,8 @@ pub(super) fn add_calling_superproject(repo_root: &Path, tree: &mut Tree) {
 
 /// Returns whether the index records a commit other than `commit` for the submodule in `folder`.
 fn has_staged_other_commit(repo_root: &Path, folder: &str, commit: &str) -> bool {
+    // `:./PATH` names the index entry, which for a submodule is a commit id. The output ends in a
+    // newline, hence `starts_with`.
     let staged_commit =
         git::run(repo_root, &["rev-parse", &format!(":./{folder}")]).unwrap_or_default();
     !staged_commit.is_empty() && !staged_commit.starts_with(commit.as_bytes())
@@ -62,6 +65,7 @@ fn rewind_checked_out(repo_root: &Path, folder: &str, commit: &str, tree: &mut T
     let repository = repo_root.join(folder);
     let differences = git::checkout_differences(&repository, commit)?;
     let changed_paths: HashSet<&str> = git::records(&differences).collect();
+    // Remove every changed file, and then restore those that `commit` has.
     for path in &changed_paths {
         tree.files.remove(path::child(folder, path).as_str());
     }
@@ -136,5 +140,6 @@ fn has_source_naming(repository: &Path, folder_name: &str) -> bool {
     let mut arguments = vec!["grep", "--quiet", "--fixed-strings"];
     arguments.extend(["-e", "source", "--and", "-e", "./", "--and", "-e", &folder]);
     arguments.extend(["--", "*.tf", "*.tofu", "*.hcl", "*.tf.json", "*.tofu.json"]);
+    // `git grep --quiet` succeeds only if a line matches.
     git::run(repository, &arguments).is_ok()
 }

@@ -79,6 +79,8 @@ impl Tree {
         &'a self,
         folder: &str,
     ) -> impl Iterator<Item = (&'a str, &'a Arc<File>)> + use<'a> {
+        // The prefix is `folder/`, or empty for the root. Paths that share it are adjacent in the
+        // map.
         let prefix = path::child(folder, "");
         let from_prefix = (Bound::Included(prefix.as_str()), Bound::Unbounded);
 
@@ -255,6 +257,7 @@ impl<'a> Iterator for Differences<'a> {
             let order = match (self.ours.peek(), self.theirs.peek()) {
                 (Some((our_path, _)), Some((their_path, _))) => our_path.cmp(their_path),
                 (Some(_), None) => Ordering::Less,
+                // If both sides are exhausted, `theirs.next()?` below ends the iteration.
                 (None, _) => Ordering::Greater,
             };
 

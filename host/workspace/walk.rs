@@ -38,6 +38,7 @@ const LINK_LEADS_OUTSIDE: Obstacle = Obstacle::from_static(
 /// Builds the tree of the checkout at `repo_root`. `scope` contains the folders that the user asked
 /// about.
 pub(super) fn read_checkout(repo_root: &Path, scope: &[String]) -> Tree {
+    // List the files on disk, and use git's index to settle which of them count as ignored.
     let (mut listing, index) =
         rayon::join(|| Listing::walk(repo_root, "."), || Index::read(repo_root));
     let git_failure = index.as_ref().err().map(summarize_git_error);
@@ -69,6 +70,7 @@ pub(super) fn read_checkout(repo_root: &Path, scope: &[String]) -> Tree {
         }
     }
 
+    // Add what is not on disk here: a calling superproject, sparse files and absent submodules.
     submodules::add_calling_superproject(repo_root, &mut tree);
     index.add_sparse_omitted_files(repo_root, &mut tree);
     index.add_absent_submodules(repo_root, &mut tree);
@@ -94,6 +96,8 @@ pub fn is_skipped(path: &str) -> bool {
 
 /// Returns whether a file is Terraform code, or a file of Terragrunt or of a stack.
 pub(super) fn may_call_modules(path: &str) -> bool {
+    // `main.tf.json` counts like `main.tf`. Hidden files, such as `.terraform.lock.hcl`, call
+    // nothing.
     let name = path::name(path).trim_end_matches(".json");
     !name.starts_with('.') && CALLER_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
@@ -112,6 +116,7 @@ pub(super) fn open_inside(repo_root: &Path, path: &str) -> Option<File> {
 fn summarize_git_error(error: &anyhow::Error) -> String {
     let message = error.to_string();
     let first_line = message.lines().next().unwrap_or_default();
+    // In an obstacle's message, `; ` separates the cause from the next step.
     first_line
         .replace("; ", ", ")
         .replace(char::is_control, " ")
@@ -144,6 +149,7 @@ fn build_tree(repo_root: &Path, listing: &Listing) -> Tree {
     for unread in &listing.unread_folders {
         tree.mark_folder_unread(&unread.path, &unread.cause);
     }
+    // Add the links last, because each shares the `File` of its target.
     for link in links {
         add_link(repo_root, listing, link, &mut tree);
     }
@@ -180,6 +186,7 @@ fn add_link(repo_root: &Path, listing: &Listing, link: &DiskEntry, tree: &mut Tr
         // The target is outside the repository or in a skipped folder. Terraform would read it, so
         // mark it as unreadable rather than empty.
         _ if target.is_file() => tree.insert(File::unreadable(&link.path, &STRAY_LINK)),
+        // The target is a folder outside the repository, or a pipe, a socket or a device.
         _ => {
             if target.is_dir() && !link.ignored {
                 tree.mark_folder_unread(&link.path, &LINK_LEADS_OUTSIDE);
@@ -222,6 +229,7 @@ fn has_local_workspaces(folder: &Path) -> bool {
         return true;
     }
 
+    // The local backend keeps each workspace other than `default` in a subfolder of this one.
     match folder.join("terraform.tfstate.d").read_dir() {
         Ok(mut workspaces) => workspaces.next().is_some(),
         Err(_) => false,

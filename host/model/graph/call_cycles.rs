@@ -70,6 +70,7 @@ impl<'m> PathCounter<'m> {
     fn count_paths(&mut self, directory: &'m Directory) -> usize {
         match self.counts.get(directory.path()) {
             Some(PathCount::Done(count)) => return *count,
+            // The call closes a cycle, which the caller has recorded. It adds no paths.
             Some(PathCount::InProgress) => return 0,
             None => {}
         }

@@ -99,6 +99,7 @@ impl Model {
     /// Extends a path by one call, without copying it. Returns `None` if the call is not local.
     pub fn step_down<'m>(&'m self, mut path: CallPath<'m>, name: &str) -> Option<CallPath<'m>> {
         let caller = path.end();
+        // Take the name from the map's key, which lives as long as the model.
         let (name, _) = caller.calls.get_key_value(name)?;
         let called = self.callee(caller, name)?;
         path.steps.push(FollowedCall { name, called });
@@ -125,6 +126,7 @@ impl Model {
         let mut pending = vec![CallPath::starting_at(directory)];
         let mut visits = 0;
 
+        // Walk upwards: each step puts one caller in front of a path that ends at `directory`.
         while let Some(path) = pending.pop() {
             for Caller {
                 path: caller_path,
@@ -168,6 +170,7 @@ impl Model {
     pub fn paths_from<'m>(&'m self, directory: &'m Directory) -> Vec<CallPath<'m>> {
         let mut paths = vec![CallPath::starting_at(directory)];
 
+        // `paths` doubles as the queue of a breadth-first search.
         let mut next = 0;
         while let Some(path) = paths.get(next).cloned() {
             for name in path.end().calls.keys() {

@@ -85,6 +85,8 @@ fn resolve_until_stable(model: &mut Model) -> Vec<OutgoingCalls> {
         }
         update_callers(&mut model.directories);
 
+        // Literal sources do not depend on callers, so without a computed one a single round is
+        // enough.
         let has_computed_source = results.iter().any(|outgoing| outgoing.has_computed_source);
         if !has_changed || !has_computed_source {
             break;
@@ -149,6 +151,7 @@ fn resolve_call(
         None => SourceTexts::default(),
         Some(source) => match source.as_str() {
             Some(text) if source_text::is_known(text) => SourceTexts::exactly(text),
+            // The source is an expression, or a string in which Terragrunt left an unknown part.
             _ => {
                 outgoing.has_computed_source = true;
                 compute_source(model, caller, source)
@@ -174,6 +177,8 @@ fn resolve_call(
         // Absolute paths are not followed, but may still point into this repository.
         let is_unfollowed_path = source.starts_with('/') && target.local_path().is_none();
         if !is_expected || is_unfollowed_path {
+            // Terragrunt copies a unit's own files over its source, so a relative path starts
+            // there.
             let start = caller.laid_over.as_deref().unwrap_or(caller.path());
             let callees = callees_of_text(model, start, source);
             let file = model.editable_place(call.place()).path;
@@ -198,6 +203,7 @@ fn resolve_source(
     source: &str,
     version: Option<&Expr>,
 ) -> CallTarget {
+    // In code that Terragrunt generates, `REPOSITORY_PATH` stands for the checkout's absolute path.
     let path = if let Some(relative) = source.strip_prefix(REPOSITORY_PATH) {
         model.tree.resolve(".", relative)
     } else if source_text::is_local(source) {
@@ -225,6 +231,7 @@ fn resolve_source(
     if let Some(link) = model.tree.get(&path)
         && let Err(cause) = link.text()
     {
+        // For example: "modules/db was not read, since it links to nothing inside the repository".
         return CallTarget::Unseen(cause.introduced_by(&format!("{path} was not read, since")));
     }
     CallTarget::Unseen(Obstacle::new(
@@ -262,6 +269,8 @@ fn find_installed_copy<'m>(
     let mut copies = Vec::new();
     for copy in &model.tree.installed {
         let release = copy.version.as_deref().and_then(Version::parse);
+        // The query holds a git source's revision, as in `?ref=v1`. Only a registry module has a
+        // version.
         if is_copy_of(copy, &url)
             && source_text::query(&copy.source) == source_text::query(source)
             && release.is_none_or(|release| allowed_versions.contains(release))

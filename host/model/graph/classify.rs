@@ -99,6 +99,7 @@ fn classify(model: &Model, directory: &Directory) -> Classification {
             Classification::new(Child, "installed copy of a remote module")
         };
     }
+    // The `roots` setting wins over the fragment heuristic.
     if !model.facts.roots.is_match(directory.path()) && is_fragment(model, directory) {
         return Classification::new(Fragment, "files that other directories link to");
     }
@@ -158,6 +159,7 @@ fn reclassify(
 ) -> Option<Classification> {
     use DirectoryKind::{Example, Published, Root};
 
+    // Keep every kind that the user or the files declare, and every child, example and fragment.
     if !matches!(directory.kind, Root | Published)
         || describe_declared_root(model, directory).is_some()
         || model.facts.modules.is_match(directory.path())
@@ -196,6 +198,7 @@ fn reclassify(
 fn describe_declared_root(model: &Model, directory: &Directory) -> Option<&'static str> {
     if model.facts.roots.is_match(directory.path()) {
         Some("root, named in `roots`")
+    // The `modules` setting overrules the evidence below, such as a backend.
     } else if model.facts.modules.is_match(directory.path()) {
         None
     } else if directory.backend().is_some() {
@@ -240,6 +243,7 @@ fn may_be_called_from_outside(
     let is_outside_git = model.tree.folders_above.is_some();
     is_outside_git
         && !is_certain_root(model, directory)
+        // The callers of the topmost directory could only lie above it, whatever else was found.
         && (directory.path() == "." || !has_certain_root)
 }
 
@@ -325,6 +329,8 @@ fn is_fragment(model: &Model, directory: &Directory) -> bool {
 /// above the scanned paths.
 fn is_under_modules_folder(model: &Model, directory: &Directory) -> bool {
     let folders_above = model.tree.folders_above.as_deref().unwrap_or_default();
+    // `folders_above` holds the parts of the absolute path, outermost first. Keep only the last
+    // few.
     let first_in_project = folders_above.len().saturating_sub(MAX_FOLDERS_ABOVE);
     let prefix = folders_above[first_in_project..].join("/");
 

@@ -218,6 +218,8 @@ impl<'m> Evaluator<'m> {
                 match nested_evaluator.known_text(directory, test).as_deref() {
                     Some("true") => nested_evaluator.resolve(directory, if_true),
                     Some("false") => nested_evaluator.resolve(directory, if_false),
+                    // The condition is unknown or has several values, so either branch may be
+                    // taken.
                     _ => nested_evaluator.resolve_all(directory, [if_true, if_false]),
                 }
             }
@@ -273,6 +275,7 @@ impl<'m> Evaluator<'m> {
             (Some(("var", [])), [TraversalStep::Attr(name, _), rest @ ..]) => {
                 (self.resolve_variable(directory, name), rest)
             }
+            // The base is not a local or a variable, as in `{ a = "x" }["a"]`.
             _ => (self.resolve(directory, base), steps),
         };
 
@@ -311,6 +314,7 @@ impl<'m> Evaluator<'m> {
         else {
             return vec![Candidate::Unknown];
         };
+        // An override file or a second definition may replace this local's value.
         if module.find_conflict(&format!("local.{name}")).is_some() {
             return vec![Candidate::Unknown];
         }
@@ -337,6 +341,8 @@ impl<'m> Evaluator<'m> {
             }
         }
 
+        // A directory with a backend or a Terragrunt unit is run directly, even if it also has
+        // callers.
         let is_run_as_root = directory.callers.is_empty()
             || directory.backend().is_some()
             || !directory.units.is_empty();
@@ -362,6 +368,8 @@ impl<'m> Evaluator<'m> {
         }
 
         let own_files = root.module.with_role(Role::Values);
+        // `stray_values` are the tfvars files outside every code directory. Any root may be given
+        // one with `-var-file`.
         for file in own_files.chain(&self.model.stray_values) {
             if let Some(value) = value_in_tfvars(file, name) {
                 candidates.extend(self.resolve(root, value));
@@ -384,6 +392,7 @@ fn select_elements<'e>(collection: &'e Expr, keys: &Texts) -> Option<Vec<&'e Exp
     match collection.kind() {
         ExprKind::Object(fields) => {
             for (key, value) in fields {
+                // A field with a computed key may be the one that is selected.
                 if key.scalar_text().is_none_or(|key| may_contain(keys, &key)) {
                     elements.push(value);
                 }

@@ -100,6 +100,7 @@ pub(super) fn assign_hidden_callers(model: &mut Model, mut unfollowed: Unfollowe
     for call in unfollowed.0 {
         let (paths, why) = match call.callees {
             Callees::Certain(paths) => (paths, call.why),
+            // The `calls-nothing` setting dismisses only guesses. A certain call is handled above.
             _ if model.facts.calls_nothing(&call.place) => continue,
             Callees::Possible(mut paths) => {
                 paths.retain(|path| model.get(path).is_some_and(may_be_module));
@@ -107,6 +108,8 @@ pub(super) fn assign_hidden_callers(model: &mut Model, mut unfollowed: Unfollowe
             }
             Callees::AnyChild if every_child_has_hidden_caller => continue,
             Callees::AnyChild => {
+                // A call with a followed target skips that directory, so it does not cover every
+                // child.
                 every_child_has_hidden_caller = call.followed.is_none();
                 (child_modules(model), suggest_calls_nothing(&call.why))
             }

@@ -85,6 +85,7 @@ fn record_calls_in_ignored_code(model: &Model, unfollowed: &mut UnfollowedCalls)
         };
 
         for block in &body.blocks {
+            // `terraform { source = ... }` is how a Terragrunt file names its module.
             if matches!(block.kind.as_str(), "module" | "terraform")
                 && let Some(source) = block.body.value("source")
             {
@@ -109,6 +110,7 @@ fn record_calls_by_other_tools(model: &Model, unfollowed: &mut UnfollowedCalls) 
                 let children = find_named_children(model, file, &Expr::string(source));
                 unfollowed.add(path, &CALLED_BY_CDKTF, children);
             }
+        // Tests and lock files also end in `.hcl`, but have a role.
         } else if path.ends_with(".hcl")
             && Role::from_path(path).is_none()
             && let Some(source) = file.body().and_then(terragrunt::source_argument)
@@ -125,6 +127,7 @@ fn record_calls_by_other_tools(model: &Model, unfollowed: &mut UnfollowedCalls) 
 fn find_named_children(model: &Model, file: &File, source: &Expr) -> Callees {
     let paths = match callees_of_expression(model, path::parent(&file.path), source) {
         Callees::Certain(paths) | Callees::Possible(paths) => paths,
+        // A fully computed source would implicate every child module, so it is ignored here.
         Callees::AnyChild => Vec::new(),
     };
 

@@ -38,6 +38,7 @@ pub fn callees_of_text(model: &Model, folder: &str, source: &str) -> Callees {
     let source = source_text::without_query(source);
     let known_start = source_text::known_start(source);
 
+    // A path that Terragrunt built from the checkout's root, such as `${get_repo_root()}/db`.
     if let Some(relative) = source.strip_prefix(REPOSITORY_PATH) {
         return match_relative_path(model, folder, ".", relative);
     }
@@ -50,6 +51,7 @@ pub fn callees_of_text(model: &Model, folder: &str, source: &str) -> Callees {
         let source = format!("/{}", path::clean(source));
         return find_matching(model, |path| source.ends_with(&format!("/{path}")));
     }
+    // The start is unknown or depends on the machine, so only the end can be matched.
     if source.starts_with('/') || known_start.is_empty() {
         return match_ending(model, &source[known_start.len()..]);
     }
@@ -57,6 +59,7 @@ pub fn callees_of_text(model: &Model, folder: &str, source: &str) -> Callees {
     if source_text::is_url(known_start) && source_text::may_be_own_url(&model.facts, source) {
         return match_relative_path(model, folder, ".", ModuleUrl::parse(source).folder);
     }
+    // A remote source: a folder of this repository if the URL is its own, and otherwise nothing.
     Callees::Certain(Vec::from_iter(source_text::own_folder(
         &model.facts,
         source,
@@ -66,6 +69,7 @@ pub fn callees_of_text(model: &Model, folder: &str, source: &str) -> Callees {
 /// Returns the string after each `source` in a text that does not parse. Interpolations become
 /// unknown parts.
 pub(super) fn scan_for_sources(text: &str) -> impl Iterator<Item = String> {
+    // The first piece is the text before the first `source`.
     text.split("source").skip(1).filter_map(read_next_string)
 }
 
@@ -85,6 +89,7 @@ fn match_relative_path(model: &Model, caller: &str, start: &str, relative: &str)
 
     let folders_end = known_start.rfind('/').map_or(0, |slash| slash + 1);
     let (known_folders, rest) = relative.split_at(folders_end);
+    // A `..` after an unknown part, as in `./${x}/../db`, may lead anywhere.
     if rest.contains("..") {
         return match_ending(model, rest);
     }
@@ -98,10 +103,12 @@ fn match_relative_path(model: &Model, caller: &str, start: &str, relative: &str)
 
 /// Matches directories by suffix, for a source whose start is unknown, such as `${x}/modules/db`.
 fn match_ending(model: &Model, source: &str) -> Callees {
+    // Only the part after the last `../` is sure to be in the target's path.
     let after_last_parent = source.rsplit("../").next().unwrap_or_default();
     let ending = path::clean(after_last_parent.trim_start_matches(UNKNOWN));
 
     let known_text = ending.replace(UNKNOWN, "");
+    // No name is left to match, as in `${x}` or `${x}/${y}`.
     if known_text.trim_matches(['/', '.']).is_empty() {
         return Callees::AnyChild;
     }
@@ -110,6 +117,7 @@ fn match_ending(model: &Model, source: &str) -> Callees {
     let starts_a_name = !source.starts_with(UNKNOWN) || source.contains(&format!("/{ending}"));
     let separator = if starts_a_name { "/" } else { "" };
     let pattern = format!("{UNKNOWN}{separator}{ending}");
+    // The leading `/` lets the pattern `*/db` match a top-level `db` too.
     find_matching(model, |path| could_be(&pattern, &format!("/{path}")))
 }
 

@@ -98,6 +98,7 @@ fn breadth_first<'m>(
     neighbours: impl Fn(&'m Directory) -> Vec<&'m Directory>,
 ) -> Vec<&'m Directory> {
     let mut directories = vec![start];
+    // Each directory exists once in the model, so its address identifies it.
     let mut visited = HashSet::from([std::ptr::from_ref(start)]);
 
     let mut next = 0;

@@ -45,6 +45,7 @@ impl Module {
             // With a single declaration, an existing counterpart file would lack the address.
             [] => self.file(&other_engine_path).is_none(),
             [second] => have_same_text(self, *first, *second),
+            // Three or more declarations: at least one file repeats the address.
             _ => false,
         };
         if engines_agree {

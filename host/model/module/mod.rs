@@ -90,6 +90,7 @@ impl Module {
 
     /// Returns the module's file at `path`.
     pub fn file(&self, path: &str) -> Option<&ModuleFile> {
+        // `sources` is sorted by path.
         let search_result = self
             .sources
             .binary_search_by(|source| source.path.as_str().cmp(path));
@@ -129,7 +130,9 @@ impl Module {
     /// for a block in a `.tofu` file that repeats one in the `.tf` file.
     pub fn is_first_declaration(&self, item: TopLevelBlock) -> bool {
         match self.get(&item.address()) {
+            // Compare by identity, because two declarations may have equal contents.
             Some(first) => std::ptr::eq(first.block, item.block),
+            // Blocks such as `provider` and `moved` are not indexed by address.
             None => true,
         }
     }
@@ -212,6 +215,7 @@ impl Module {
             return Some(item);
         }
 
+        // A `check` block is indexed only for the data sources nested in it.
         let block = item.block.body.blocks.get(position.member)?;
         Some(TopLevelBlock { block, ..item })
     }

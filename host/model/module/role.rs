@@ -43,6 +43,7 @@ impl Role {
 
         match extension {
             "tftest" | "tofutest" | "tfmock" if is_json || is_hcl => Some(Self::Test),
+            // Any other `.hcl` file, such as `terragrunt.hcl` or `main.tf.hcl`.
             _ if is_hcl => None,
             "tf" | "tofu" if stem == "override" || stem.ends_with("_override") => {
                 Some(Self::Override)

@@ -133,6 +133,7 @@ impl Flow {
         let mut has_splat = false;
         for (index, step) in steps.iter().enumerate() {
             match (self.layers.pop(), step.name()) {
+                // The value is fully unwrapped, so the remaining steps read from it.
                 (None, _) => break,
                 (Some(Layer::Key(key)), Some(name)) if key != name => return None,
                 (Some(_), Some(_)) => {
@@ -155,6 +156,7 @@ impl Flow {
                 .take_while(|step| step.name().is_none())
                 .count();
         }
+        // A splat maps the remaining steps over a collection, so its result is a list.
         Some((
             if has_splat {
                 self.wrapped_in(Layer::List)

@@ -119,10 +119,12 @@ pub fn find_reads(model: &Model, directory: &Directory, address: &str) -> Reads 
         has_hit_limit: false,
     };
 
+    // First the reads in other blocks, which name the resource by its address.
     if let Some(declaration) = directory.module.get(address) {
         let instances = Flow::default().wrapped_as_instances(declaration.block);
         search.follow_name(directory, address, &instances);
     }
+    // Then those in its own block and its overrides: `self.size` and `ignore_changes`.
     for declaration in directory.module.declarations(address) {
         Walker::new(&mut search, directory, declaration.source).visit_own_block(declaration.block);
     }
@@ -212,6 +214,8 @@ impl<'m> Search<'m> {
             let Some(declaration) = caller.module.get(&address) else {
                 continue;
             };
+            // To the caller, a module is an object of its outputs, inside a map or a list if the
+            // call has `for_each` or `count`.
             let outputs = handover
                 .flow
                 .clone()
@@ -243,6 +247,7 @@ impl<'m> Search<'m> {
             let mut steps: Vec<ReadStep> =
                 selected_names.map(|name| ReadStep::named(name)).collect();
             steps.extend(remote.steps);
+            // The other module uses the value as a whole, and selects nothing from it.
             if steps.is_empty() {
                 continue;
             }
@@ -296,6 +301,7 @@ fn find_referrers<'m>(directory: &'m Directory, name: &str) -> Vec<Referrer<'m>>
             if !contains_reference(item.block.span) {
                 continue;
             }
+            // `None` stands for the whole block. In `locals`, each local is a referrer of its own.
             let mut locals = vec![None];
             if item.block.kind == "locals" {
                 let attributes = &item.block.body.attributes;
@@ -327,6 +333,7 @@ fn merge_duplicates(reads: Vec<Read>) -> Vec<Read> {
             indirect_path,
         );
 
+        // A new key gets the position just past the end, so `get_mut` fails and the read is pushed.
         let position = *positions.entry(key).or_insert(merged.len());
         match merged.get_mut(position) {
             Some(first) => {

@@ -40,6 +40,7 @@ pub(super) const LIST_ONLY_FUNCTIONS: [&str; 4] = ["concat", "element", "index",
 /// ```
 pub(super) fn call_result(name: &str, args: &[Expr], position: usize, flow: Flow) -> Option<Flow> {
     let has_others = has_other_values(args, position);
+    // Only `lookup(map, key, default)` uses this: the default is its third argument.
     let has_default = args.get(2).is_some_and(|default| !is_empty(default));
     match (name, position) {
         // The resource is the default value, so the result may be an element of the map instead.

@@ -60,6 +60,8 @@ impl<'s, 'm> Walker<'s, 'm> {
 
     /// Records the reads in the resource's own block, which use `self` or `ignore_changes`.
     pub fn visit_own_block(&mut self, block: &'m Block) {
+        // `self` is one instance, even if the block has `count` or `for_each`, so no layer wraps
+        // it.
         self.bindings.push(("self", vec![Flow::default()]));
         self.visit_body(&block.body);
 
@@ -104,6 +106,7 @@ impl<'s, 'm> Walker<'s, 'm> {
     fn follow_into_other_module(&mut self, block: &Block, attribute: &Attribute, flow: &Flow) {
         let place = self.source.place(attribute.value.span);
         let name = attribute.name.as_str();
+        // `label(0)` is the block's name: `db` in `module "db"` or `output "db"`.
         match block.kind.as_str() {
             "module" if name != "depends_on" => {
                 let handover = Handover { name, place, flow };
@@ -135,6 +138,8 @@ impl<'s, 'm> Walker<'s, 'm> {
             ) {
                 (Some(for_each), Some(content)) if block.kind == "dynamic" => {
                     let iterator = block.body.value("iterator").and_then(Expr::as_reference);
+                    // Without an `iterator` argument, the iterator is named after the block's
+                    // label: `tag` in `dynamic "tag"`.
                     self.bind_iterator(iterator.map_or(block.label(0), |(name, _)| name), for_each);
                     if let Some(labels) = block.body.attribute("labels") {
                         self.visit_argument(labels);
@@ -179,6 +184,7 @@ impl<'s, 'm> Walker<'s, 'm> {
             ExprKind::Traversal(operand, steps) => (operand, &steps[..]),
             _ => (whole, &[][..]),
         };
+        // An index is an expression of its own, and may read the resource: `var.x[acme_pool.a.id]`.
         for step in steps {
             if let TraversalStep::Index(key) = step {
                 self.visit(key, ReadContext::Value);
@@ -234,6 +240,8 @@ impl<'s, 'm> Walker<'s, 'm> {
                 self.visit_call(traversal, name, args, *expand)
             }
             other => {
+                // Operators and templates compute a new value, so their parts may read the resource
+                // but the result does not contain it.
                 other.for_each_child(&mut |child| {
                     self.visit(child, ReadContext::Value);
                 });
@@ -283,6 +291,8 @@ impl<'s, 'm> Walker<'s, 'm> {
                 let flow = flow.mark_converted();
                 flows.push(match key.as_str() {
                     Some(key) => flow.wrapped_in(Layer::Key(key.to_owned())),
+                    // The key is computed, as in `{ (var.name) = acme_pool.a }`, so any key may
+                    // hold the value.
                     None => flow.mixed_if(entries.len() > 1).wrapped_in(Layer::Map),
                 });
             }
@@ -304,6 +314,7 @@ impl<'s, 'm> Walker<'s, 'm> {
 
         let outer_bindings = self.bindings.len();
         if let Some(key_name) = &each.key_name {
+            // The key never holds the resource. It is bound only to shadow an outer name.
             self.bindings.push((key_name, Vec::new()));
         }
         let elements = collection.into_iter().map(Flow::element).collect();
@@ -316,6 +327,8 @@ impl<'s, 'm> Walker<'s, 'm> {
         for flow in self.visit(&each.value, ReadContext::Value) {
             let flow = flow.mark_converted();
             flows.push(match (&each.key, each.grouping) {
+                // `[for ...]` builds a list, `{ for ... : k => v }` a map, and `k => v...` a map of
+                // lists.
                 (None, _) => flow.wrapped_in(Layer::List),
                 (Some(_), false) => flow.wrapped_in(Layer::Map),
                 (Some(_), true) => flow.wrapped_in(Layer::List).wrapped_in(Layer::Map),
@@ -344,6 +357,7 @@ impl<'s, 'm> Walker<'s, 'm> {
             };
 
             for mut flow in self.visit(argument, context) {
+                // `merge(list...)` passes each element of the list as a separate argument.
                 if is_expanded && position + 1 == args.len() {
                     flow = flow.element();
                 }
@@ -394,6 +408,7 @@ impl<'s, 'm> Walker<'s, 'm> {
             self.make_indirect(&mut read, print::flat(traversal.whole));
         }
 
+        // `origin` is the index that the read gets on the next line.
         flow.origin = Some(self.search.reads.len());
         self.search.reads.push(read);
         for name in steps.iter().filter_map(ReadStep::name) {
@@ -428,6 +443,7 @@ impl<'s, 'm> Walker<'s, 'm> {
     /// Both `[size]` and `["size"]` are recognised, since Terraform and OpenTofu still accept the
     /// quoted form with a warning.
     fn record_ignored(&mut self, item: &Expr) {
+        // The `+ 1` skips the opening quote, so that the parsed spans point into the file.
         let quoted = item
             .as_str()
             .and_then(|text| parse_expr(text, item.span.start + 1));
@@ -447,6 +463,8 @@ impl<'s, 'm> Walker<'s, 'm> {
             steps,
             context,
         };
+        // An item has no resource prefix, so its operand is already an attribute: `disk` in
+        // `disk[0].size`.
         let mut steps = vec![ReadStep {
             kind: ReadStepKind::Name(name.clone()),
             span: span_without_wrappers(operand),
@@ -522,6 +540,7 @@ impl<'s, 'm> Walker<'s, 'm> {
 fn step_kind(step: &TraversalStep) -> ReadStepKind {
     match step {
         TraversalStep::Attr(name, _) => ReadStepKind::Name(name.clone()),
+        // `x["size"]` is the same as `x.size`. A number or a computed key is only an index.
         TraversalStep::Index(key) => match key.as_str() {
             Some(name) => ReadStepKind::Name(name.to_owned()),
             None => ReadStepKind::Index,

@@ -53,6 +53,7 @@ pub(super) fn is_partial(backend: &Block) -> bool {
         return false;
     }
 
+    // A `key` or a `prefix` locates a state only together with its bucket or storage account.
     let lacks_store = sets_any(backend, &["key", "prefix"]) && !sets_any(backend, &STORES);
     lacks_store || !sets_any(backend, &STATE_NAMES)
 }

@@ -33,6 +33,7 @@ impl Model {
             }
         }
 
+        // The first entry is `address` itself.
         addresses
             .iter()
             .skip(1)

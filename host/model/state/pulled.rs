@@ -93,6 +93,7 @@ impl State {
 
     /// Returns whether the state contains anything at or below `address`.
     pub fn contains(&self, address: &Address) -> bool {
+        // The address is a module call, such as `module.app`, so any instance inside it counts.
         if address.resource.is_none() {
             return self.resources.values().flatten().any(|instance| {
                 address.covers(&instance.address) && keys_match(address, instance)
@@ -116,6 +117,8 @@ impl State {
         };
 
         let instances = self.resources.entry(address.keyless()).or_default();
+        // A deposed object is the old one that `create_before_destroy` has not yet destroyed. It
+        // leaves the resource's entry in place, but is not an instance.
         if raw.deposed.is_some() {
             return Ok(());
         }
@@ -156,6 +159,7 @@ fn format_address(resource: &RawResource, instance: &RawInstance) -> String {
         Some(module) => format!("{module}."),
         None => String::new(),
     };
+    // `index_key` is a string for `for_each`, and a number for `count`.
     let key = match &instance.index_key {
         Some(Value::String(key)) => format!("[{}]", print::quote(key)),
         Some(index) => format!("[{index}]"),
@@ -176,6 +180,7 @@ struct Header {
 impl Header {
     /// Fails unless this is the header of a state of version 4 that is not encrypted.
     fn check(&self) -> Result<()> {
+        // OpenTofu's state encryption wraps the state in an object with `encrypted_data`.
         if self.encrypted_data.is_some() {
             bail!("it is encrypted; `tofu state pull` gives it in clear");
         }

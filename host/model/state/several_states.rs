@@ -27,6 +27,8 @@ impl Model {
         }
 
         if let Some(workspaces) = workspaces_block(root) {
+            // `workspaces { name = "prod" }` selects exactly one state. `tags` and `prefix` select
+            // many.
             return match workspaces.body.value("name").and_then(Expr::as_str) {
                 Some(_) => None,
                 None => Some("its backend selects workspaces by tag or prefix"),
@@ -124,6 +126,7 @@ impl Model {
 
 fn may_contain_instances(state: &File) -> bool {
     match state.text() {
+        // In a state, each resource has an `"instances"` key. An unreadable state may have some.
         Ok(text) => text.contains("\"instances\""),
         Err(_) => true,
     }
@@ -167,6 +170,7 @@ fn tfvars_chosen_by_flag(directory: &Directory) -> impl Iterator<Item = &ModuleF
 /// Returns whether a tfvars file outside the root sets one of its variables. Files that plainly
 /// belong to another directory do not count.
 fn has_tfvars_elsewhere(model: &Model, root: &Directory) -> bool {
+    // `ancestors` starts with the root's own folder, which `skip(1)` leaves out.
     let folders_above = path::ancestors(root.path()).skip(1);
     let files_above = folders_above
         .filter_map(|folder| model.get(folder))

@@ -61,6 +61,7 @@ fn read_file<'t>(reader: Reader<'t>, path: &'t Expr) -> Option<&'t str> {
     let text = file.text().ok()?;
 
     reader.log.templates.borrow_mut().push(file.path.clone());
+    // Charge the file's size to the evaluation budget.
     reader.descend(text.len())?;
     Some(text)
 }
@@ -143,6 +144,7 @@ fn call_path_function(reader: Reader, function: &str, args: &[String]) -> Option
         ("dirname", [path]) => path::parent(path).to_owned(),
         ("basename", [path]) => path::name(path).to_owned(),
         ("find_in_parent_folders", _) => {
+            // Without an argument, Terragrunt searches for `terragrunt.hcl`.
             let name = args.first().map_or(UNIT_FILE, String::as_str);
             absolute_path(&find_in_parent_folders(reader, name)?)
         }
@@ -160,6 +162,7 @@ fn included_folder(reader: Reader<'_>) -> &str {
         return path::parent(reader.path);
     }
 
+    // Item 0 is the unit's own file, so item 1 is its first include.
     match reader.with_includes().nth(1) {
         Some(first_include) => path::parent(first_include.path),
         None => reader.unit_folder,
@@ -170,6 +173,7 @@ fn included_folder(reader: Reader<'_>) -> &str {
 fn find_in_parent_folders(reader: Reader, name: &str) -> Option<String> {
     let tree = reader.tree;
 
+    // Terragrunt starts the search in the parent folder, so skip the unit's own.
     for folder in path::ancestors(reader.unit_folder).skip(1) {
         let Some(path) = path::join(folder, name) else {
             continue;

@@ -112,6 +112,7 @@ impl<'t> GenerateBlock<'t> {
 
         let disable = self.setting("disable").unwrap_or_default();
         let name = self.setting("path").unwrap_or_else(|| UNKNOWN.to_owned());
+        // A name whose end is unknown may end in `.tf`.
         let may_be_code =
             name.ends_with(UNKNOWN) || Role::from_path(&name).is_some_and(Role::is_code);
         if disable == "true" || !may_be_code {
@@ -127,6 +128,7 @@ impl<'t> GenerateBlock<'t> {
         let if_exists = match self.setting("if_exists").as_deref() {
             Some("skip") => IfExists::Keep,
             Some("overwrite_terragrunt" | "error") => IfExists::FailUnlessGenerated,
+            // `"overwrite"`, or a value that is missing or unknown.
             _ => IfExists::Replace,
         };
 

@@ -50,11 +50,13 @@ impl Units {
     /// text is the same in `previous` is shared with that tree.
     pub fn add_generated_files(&self, tree: &mut Tree, previous: Option<&Tree>) {
         for unit in self.by_folder.values() {
+            // The folder of a stack's unit exists only after `terragrunt stack generate`.
             if unit.stack.is_some() || is_skipped(&unit.folder) {
                 continue;
             }
 
             for generated in &unit.generated {
+                // A name such as `sub/main.tf` is written outside the unit's own module.
                 if !generated.manages_objects() || generated.name.contains('/') {
                     continue;
                 }
@@ -173,6 +175,7 @@ fn graph_has_call(
     source: &Expr,
     callees: &Callees,
 ) -> bool {
+    // With a `source`, the file is generated into a copy of that source, which the graph lacks.
     if !unit.sources.is_empty() {
         return false;
     }

@@ -77,6 +77,7 @@ impl GeneratedFile {
 
     /// Returns whether the file declares a resource or a module call.
     pub fn manages_objects(&self) -> bool {
+        // A resource in an override file only changes one that is declared elsewhere.
         if Role::from_path(&self.name) == Some(Role::Code)
             && let Some(body) = self.parse_if_mentions("resource")
             && body.block("resource").is_some()
@@ -99,6 +100,7 @@ impl GeneratedFile {
 
     /// Returns whether entire blocks of the file are unknown, rather than only values.
     pub fn has_unknown_blocks(&self) -> bool {
+        // The text of an unreadable file is empty, and so has no unknown part either.
         if is_known(self.text()) {
             self.file.text().is_err()
         } else if self.name.ends_with(".json") {
@@ -133,6 +135,7 @@ impl GeneratedFile {
         }
 
         for root in unit.roots() {
+            // A generated or git-ignored file is Terragrunt's own output, not a file of the user's.
             if let Some(existing) = tree.get(&path::child(root, &self.name))
                 && existing.generated_by.is_none()
                 && !existing.ignored
@@ -175,6 +178,7 @@ fn json_has_unknown_blocks(text: &str) -> bool {
     match document.get("module") {
         None => false,
         Some(Value::Object(calls)) => !calls.values().all(Value::is_object),
+        // `module` is not an object, such as the placeholder string for an unknown value.
         Some(_) => true,
     }
 }

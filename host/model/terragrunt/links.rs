@@ -38,6 +38,7 @@ impl Model {
 
 /// Fills in `units` for every root, and records the units whose root is unknown.
 pub fn link_units(model: &mut Model, unfollowed: &mut UnfollowedCalls) {
+    // Clone the `Arc`, so that `model` can be changed while its units are iterated.
     let units = Arc::clone(&model.units);
 
     for stack in &units.unknown_stacks {

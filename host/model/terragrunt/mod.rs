@@ -50,6 +50,7 @@ impl Units {
         for unit in &stacks.units {
             templates.insert(unit.template.path.as_str());
         }
+        // A stack's template is deployed only through its copies, so it is not a unit itself.
         let unit_files: Vec<_> = tree
             .iter()
             .filter(|(path, _)| is_unit_file(path) && !templates.contains(path))
@@ -94,6 +95,7 @@ fn remove_shared_parents(tree: &Tree, units: &mut Vec<Unit>) {
     let mut parents = HashSet::new();
     for unit in units.iter() {
         for include in &unit.includes {
+            // Count an include only if its folder is strictly above the unit's.
             if path::is_within(path::parent(&unit.folder), path::parent(include)) {
                 parents.insert(include.clone());
             }

@@ -73,6 +73,7 @@ impl RetypedResource<'_> {
                 return Some(offset);
             }
         }
+        // An override file can redeclare only the resources of its own module.
         if !self.is_in_root {
             return None;
         }
@@ -116,6 +117,7 @@ fn find_in_own_files(
     }
 
     for source in own_code.module.code() {
+        // Generated files are in the tree too, but `find_in_generated_file` checks those.
         if source.file.generated_by.is_some() {
             continue;
         }
@@ -126,6 +128,8 @@ fn find_in_own_files(
         if let Some(offset) = resource.find_in(text) {
             return Some(source.place(Span::empty_at(offset)));
         }
+        // Terragrunt copies this file over the root's file of the same name, which would undo the
+        // patch.
         if resource.patched_files.contains(&path::name(&source.path)) {
             return Some(source.place(Span::empty_at(0)));
         }
@@ -154,6 +158,8 @@ fn find_in_generated_file(
         return Some(Overlay::Touches(block_start));
     }
 
+    // Unknown code may refer to the resource, unless the user has listed its file in
+    // `calls-nothing`.
     if resource.is_in_root
         && generated.has_unknown_blocks()
         && !model.facts.calls_nothing(&block_start.path)

@@ -215,9 +215,13 @@ impl<'t> Reader<'t> {
 
     /// Converts an absolute or unit-relative path to a path relative to the repository root.
     pub fn resolve_path(self, path_text: &str) -> Option<String> {
+        // `REPOSITORY_PATH` is the placeholder for the checkout's absolute path, with which the
+        // results of functions such as `get_repo_root()` start.
         if let Some(relative) = path_text.strip_prefix(REPOSITORY_PATH) {
             return self.tree.resolve(".", relative);
         }
+        // Any other absolute path depends on the machine, so it cannot be mapped into the
+        // repository.
         if path_text.starts_with('/') {
             return None;
         }
@@ -294,6 +298,8 @@ impl<'t> Reader<'t> {
             Some("true") => Some(self.text(if_true)),
             Some("false") => Some(self.text(if_false)),
             _ => {
+                // The condition is unknown. Concatenate the branches, so that the blocks of both
+                // are seen.
                 let both_branches = self.text(if_true) + &self.text(if_false);
                 self.accept_approximate_code(both_branches)
             }
@@ -302,6 +308,7 @@ impl<'t> Reader<'t> {
 
     fn evaluate_reference(self, reference: &'t Expr) -> Option<String> {
         if let Some(variables) = self.template_variables {
+            // In a template, only a bare name such as `${region}` is evaluated, not `${tags.team}`.
             let (name, []) = reference.as_reference()? else {
                 return None;
             };
@@ -316,6 +323,8 @@ impl<'t> Reader<'t> {
             }
             Some(("values", steps)) => {
                 self.log.has_read_values.set(true);
+                // Values are stored as strings, so `values.name` is known but `values.db.name` is
+                // not.
                 let [step] = steps else {
                     return None;
                 };

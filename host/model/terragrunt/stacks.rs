@@ -128,6 +128,7 @@ impl<'t> StackExpansion<'t, '_> {
                 continue;
             }
 
+            // A stack that includes itself is still deployed, so it does not count as a template.
             if copy.template.path != file.path {
                 self.stack_templates.insert(copy.template.path.clone());
             }

@@ -126,12 +126,14 @@ impl Unit {
         for included in &readers[1..] {
             unit.includes.push(included.path.to_owned());
         }
+        // `with_includes` silently omits the includes that it cannot open.
         unit.has_missing_include = unit.includes.len() < reader.body.blocks_of("include").count();
 
         unit.set_sources(reader, facts, &read_source_texts(&readers));
         unit.engine_constraint = readers.iter().copied().find_map(read_engine_constraint);
         unit.generated = read_generated_files(reader);
 
+        // `values` is `None` unless a stack creates this unit.
         if values.is_none() && uses_values(reader) {
             unit.sign_of_copies = Some(Copies::Template);
         } else if readers.iter().copied().any(state_depends_on_environment)
@@ -140,6 +142,7 @@ impl Unit {
             unit.sign_of_copies = Some(Copies::ByEnvironment);
         }
 
+        // Take these last, because each evaluation above may add to them.
         unit.unreadable_files = log.unreadable_files.take().into_iter().collect();
         unit
     }
@@ -153,6 +156,7 @@ impl Unit {
                     self.release = Some(git_ref.clone());
                 }
                 UnitSource::OtherRepository => self.remote_source = Some(texts.concat()),
+                // A local or unknown source, or a second release: the first `ref` is kept.
                 _ => {}
             }
             self.sources.push(source);

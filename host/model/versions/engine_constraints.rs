@@ -48,6 +48,7 @@ impl EngineConstraints {
     /// Returns whether every applicable constraint allows at least one version of `pin`.
     pub fn allow(&self, pin: &Pin) -> bool {
         for constraint in self.all() {
+            // A constraint without an engine applies to both.
             let applies = constraint.engine.is_none() || constraint.engine == pin.engine;
             if applies && constraint.range.intersection(pin.range).is_empty() {
                 return false;

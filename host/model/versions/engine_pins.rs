@@ -39,6 +39,7 @@ pub(super) fn find_pins(
     }
 
     let mut bounds = search.bounds;
+    // No pin names an engine, but the root's files point to OpenTofu, at an unknown version.
     if let Some(place) = sign_of_opentofu
         && bounds.iter().all(|bound| bound.engine.is_none())
     {
@@ -145,6 +146,7 @@ impl PinSearch<'_> {
     fn has_found_version(&self) -> bool {
         self.bounds
             .iter()
+            // The default range allows every version, so such a pin names at most an engine.
             .any(|bound| bound.range != Range::default())
     }
 
@@ -197,6 +199,7 @@ fn find_sign_of_opentofu(root: &Directory) -> Option<Place> {
         .with_role(Role::Lock)
         .flat_map(ModuleFile::blocks)
     {
+        // A lock entry's label starts with the registry host, here `registry.opentofu.org`.
         if entry.name().contains(".opentofu.") {
             return Some(entry.place());
         }

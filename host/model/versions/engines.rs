@@ -71,6 +71,7 @@ impl Model {
         let mut roots = self.entry_points(directory);
 
         let pins = self.pins();
+        // Without such a pin, the walk over all callers can be skipped.
         if pins.has_folder_specific_pin() {
             for caller in self.with_callers(directory) {
                 if caller.kind == DirectoryKind::Child && !pins.for_folder(caller.path()).is_empty()
@@ -125,6 +126,7 @@ fn find_bounds(model: &Model, root: &Directory) -> Vec<EngineBound> {
     }
 
     if opentofu_may_ignore_tf_constraints(&pins) {
+        // Restrict these constraints to Terraform, so that they do not limit OpenTofu.
         for constraint in &mut constraints.in_tf_files {
             constraint.engine = Some(Engine::Terraform);
         }

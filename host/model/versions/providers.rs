@@ -65,6 +65,7 @@ impl ProviderVersions {
         }
 
         Range {
+            // `None` (unbounded) sorts below any `Some`, so an open lower end stays open.
             lowest: self.allowed.lowest.min(Some(locked)),
             below: self.allowed.below,
         }
@@ -114,6 +115,7 @@ impl Model {
 
     /// Returns the versions that `--to` specifies for a provider.
     pub fn upgrade_target_of(&self, provider: &str) -> Option<Range> {
+        // `--to` is keyed by the short name: `aws` for `hashicorp/aws`.
         self.facts.targets.get(path::name(provider)).copied()
     }
 
@@ -183,6 +185,7 @@ impl Module {
     pub fn unreadable_constraints(&self, provider: &str) -> Vec<Place> {
         let mut places = Vec::new();
         for constraint in find_written_constraints(self, provider) {
+            // `version = ""` and `version = null` constrain nothing, so they are not reported.
             let is_readable = match constraint.value.as_str() {
                 Some(text) => text.trim().is_empty() || Range::parse_constraint(text).is_some(),
                 None => constraint.value.is_null(),
@@ -275,6 +278,7 @@ fn find_json_spans(source: &ModuleFile, keys: &[&str], wanted: &str, fallback: S
 fn find_locked_version(root: &Directory, provider: &str) -> Option<LockedVersion> {
     let lock_files = root.module.with_role(Role::Lock);
     let entries = lock_files.flat_map(|lock_file| lock_entries(lock_file, provider));
+    // `LockedVersion` is ordered by its first field, the version.
     entries.filter_map(read_lock_entry).min()
 }
 
@@ -284,6 +288,8 @@ fn lock_entries<'m>(
     provider: &str,
 ) -> impl Iterator<Item = TopLevelBlock<'m>> {
     let entries = lock_file.blocks();
+    // An entry's label includes the registry host, as in `registry.terraform.io/hashicorp/aws`.
+    // `provider_name` drops it.
     entries.filter(move |entry| provider_name(entry.name()) == provider)
 }
 

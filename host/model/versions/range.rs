@@ -58,9 +58,11 @@ impl Range {
     pub fn union(self, other: Self) -> Self {
         let below = match (self.below, other.below) {
             (Some(first), Some(second)) => Some(first.max(second)),
+            // One range has no upper bound, so the union has none.
             _ => None,
         };
         Self {
+            // `None` (unbounded) sorts below any `Some`, so `min` picks the looser bound.
             lowest: self.lowest.min(other.lowest),
             below,
         }
@@ -73,6 +75,7 @@ impl Range {
 
     /// Returns whether `version` is in the range.
     pub fn contains(self, version: Version) -> bool {
+        // `None` (unbounded) sorts below any `Some`.
         self.has_upper_bound_above(version) && self.lowest <= Some(version)
     }
 
@@ -111,6 +114,7 @@ impl Range {
             }
             return format_rest_of_major(minimum);
         }
+        // The constraint already requires `minimum` or later.
         if range.lowest >= Some(minimum) {
             return text.to_owned();
         }
@@ -122,6 +126,7 @@ impl Range {
         };
 
         let mut terms = vec![first_term.as_str()];
+        // Keep the terms that set no lower bound: `<`, `<=` and `!=`.
         for term in text.split(',') {
             if parse_term(term).is_some_and(|range| range.lowest.is_none()) {
                 terms.push(term.trim());
@@ -177,6 +182,8 @@ fn parse_term(term: &str) -> Option<Range> {
         ">" => Range::at_least(version.next_patch()),
         "<" => Range::less_than(version),
         "<=" => Range::less_than(version.next_patch()),
+        // `~>` lets only the last written number grow: `~> 1.2` allows 1.9, but `~> 1.2.0` only
+        // 1.2.x. `~> 1` is treated like `~> 1.0`.
         "~>" => match precision {
             Precision::Major | Precision::Minor => Range::between(version, version.next_major()),
             Precision::Patch => Range::between(version, version.next_minor()),
@@ -193,6 +200,7 @@ fn format_rest_of_major(minimum: Version) -> String {
     match minimum {
         Version(0, ..) => format!("~> {minimum}"),
         Version(major, minor, 0) => format!("~> {major}.{minor}"),
+        // `~> 2.7.1` would exclude 2.8 and `~> 2.7` would allow 2.7.0, so write both bounds.
         _ => format!(">= {minimum}, < {}", minimum.next_major()),
     }
 }

@@ -23,6 +23,7 @@ impl GitFolders {
         // Resolve `.git`, which in a worktree or a submodule is a file that points to the git
         // directory.
         let own = follow_pointer(repo_root, ".git").unwrap_or_else(|| repo_root.join(".git"));
+        // In a linked worktree, the file `commondir` points to the main git directory.
         let common = follow_pointer(&own, "commondir").unwrap_or_else(|| own.clone());
         Self { own, common }
     }
@@ -40,6 +41,7 @@ pub fn has_git_entry(folder: &Path) -> bool {
 pub fn is_repository(repo_root: &Path) -> bool {
     match repo_root.join(".git").read_dir() {
         Ok(mut entries) => entries.next().is_some(),
+        // `.git` is missing, or is a file, as in a worktree or a submodule.
         Err(_) => has_git_entry(repo_root),
     }
 }
@@ -52,6 +54,7 @@ pub fn seems_sparse(repo_root: &Path) -> bool {
         folders.common.join("config"),
     ];
 
+    // The worktree's configuration overrides the shared one, and within a file the last value wins.
     for file in config_files {
         if let Some(text) = read_git_file(&file)
             && let Some(value) = config_values(&text, "sparseCheckout").last()
@@ -70,6 +73,7 @@ pub fn ignored<'a>(repo_root: &Path, files: impl Iterator<Item = &'a String>) ->
         input.push('\0');
     }
 
+    // `git check-ignore` fails if no file is ignored, so an error counts as empty output.
     let output = run_with_input(repo_root, &["check-ignore", "-z", "--stdin"], &input);
     records(&output.unwrap_or_default())
         .map(str::to_owned)
@@ -90,6 +94,7 @@ pub fn remotes(repo_root: &Path) -> Vec<String> {
 
     let mut urls = Vec::new();
     for record in records(&output) {
+        // With `-z`, each record is `KEY\nVALUE`.
         if let Some((_key, url)) = record.split_once('\n') {
             urls.push(url.to_owned());
         }
@@ -137,6 +142,7 @@ fn remotes_in_config_file(repo_root: &Path) -> Vec<String> {
     let config = read_git_file(&config_file).unwrap_or_default();
 
     let mut urls = Vec::new();
+    // The first piece precedes every remote. A section ends at the next line that starts with `[`.
     for after_header in config.split("[remote ").skip(1) {
         let section = after_header.split("\n[").next().unwrap_or_default();
         for url in config_values(section, "url") {

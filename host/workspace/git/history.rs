@@ -18,6 +18,7 @@ const MIN_ID_LENGTH: usize = 7;
 
 /// Resolves the name of a branch, a tag or a commit to the full id of the commit.
 pub fn resolve_commit(repo_root: &Path, name: &str) -> Result<String> {
+    // `NAME^{commit}` resolves an annotated tag to its commit, and fails for a tree or a blob.
     let commit = format!("{name}^{{commit}}");
     run_for_text(
         repo_root,
@@ -53,6 +54,7 @@ pub fn merge_base_with_head(repo_root: &Path, tip: &str) -> Option<String> {
 ///
 /// `MERGE_HEAD` is included because the working tree already contains its changes.
 pub fn merge_base_during_merge(repo_root: &Path, tip: &str) -> Option<String> {
+    // Outside a merge, `MERGE_HEAD` does not exist and git fails.
     run_for_text(repo_root, &["merge-base", tip, "HEAD", "MERGE_HEAD"]).ok()
 }
 
@@ -70,6 +72,7 @@ pub fn list_renames(repo_root: &Path, from: &str, to: &str) -> Result<BTreeMap<S
     let fields: Vec<&str> = output.split('\0').collect();
 
     let mut renames = BTreeMap::new();
+    // With `-z`, each rename is three fields, such as `R100`, `old.tf` and `new.tf`.
     for &[_status, old_path, new_path] in fields.as_chunks().0 {
         renames.insert(old_path.to_owned(), new_path.to_owned());
     }
@@ -79,6 +82,7 @@ pub fn list_renames(repo_root: &Path, from: &str, to: &str) -> Result<BTreeMap<S
 /// Maps each tracked file called `name` to the number of days since its last commit, capped at
 /// `max_days`.
 pub fn file_ages(repo_root: &Path, name: &str, max_days: u32) -> HashMap<String, u32> {
+    // Start every file at the cap, since the log below lists only more recent commits.
     let mut ages = HashMap::new();
     let tracked_paths = run_or_empty(repo_root, &["ls-tree", "-r", "-z", "--name-only", "HEAD"]);
     for path in records(&tracked_paths) {

@@ -86,6 +86,7 @@ fn run_with_stdin(repo_root: &Path, arguments: &[&str], stdin: Stdio) -> Result<
     git.args(arguments);
     git.stdin(stdin);
 
+    // Stop git from refreshing the index as a side effect, which would write to the repository.
     git.env("GIT_OPTIONAL_LOCKS", "0");
     if !MAY_FETCH.load(Ordering::Relaxed) {
         git.env("GIT_NO_LAZY_FETCH", "1");

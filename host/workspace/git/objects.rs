@@ -62,6 +62,7 @@ pub fn blob_sizes(repo_root: &Path, blobs: &[Blob]) -> Result<Vec<u64>> {
 
     Ok(output
         .lines()
+        // For an object that the clone lacks, git prints `ID missing` instead of a size.
         .map(|line| line.parse().unwrap_or(0))
         .collect())
 }
@@ -100,8 +101,10 @@ fn take_content(output: &mut &[u8]) -> Option<Vec<u8>> {
     *output = &output[header_end + 1..];
 
     let header = std::str::from_utf8(header).ok()?;
+    // In `ID missing`, the last word is not a number, so this returns after consuming the header.
     let size: usize = header.rsplit(' ').next()?.parse().ok()?;
     let content = output.get(..size)?.to_vec();
+    // The `+ 1` skips the newline that follows the content.
     *output = output.get(size + 1..)?;
     Some(content)
 }
@@ -125,6 +128,7 @@ fn parse_blob(record: &str) -> Option<Blob<'_>> {
 /// Parses a record of the form `160000 commit ID -\tFOLDER`.
 fn parse_submodule(record: &str) -> Option<Submodule<'_>> {
     let (details, folder) = record.strip_prefix(SUBMODULE_MODE)?.split_once('\t')?;
+    // The mode is already stripped, so the words are `commit`, the id and `-`.
     let commit = details.split_whitespace().nth(1)?;
     Some(Submodule { folder, commit })
 }

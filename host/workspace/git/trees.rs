@@ -132,6 +132,7 @@ fn read_tree(
 
     let mut blobs_to_read = Vec::new();
     for blob in listing.blobs() {
+        // Always re-read a symlink: even if it is unchanged, its target may differ in this commit.
         let is_unchanged = !blob.is_link && !changed_paths.contains(blob.path);
         if is_unchanged && let Some(file) = known_tree.get(blob.path) {
             tree.insert_at(blob.path, file.clone());
@@ -177,6 +178,8 @@ fn add_blobs(repo_root: &Path, blobs: &[Blob], known_tree: &Tree, tree: &mut Tre
 
     for (blob, content) in blobs.iter().zip(read_blobs(repo_root, blobs)?) {
         let same_file = find_same_file(known_tree, blob.path, content.as_deref());
+        // A link's blob holds the path of its target. `content` is `None` if a partial clone lacks
+        // it.
         match (content, same_file) {
             (Some(target), _) if blob.is_link => links.push(PendingLink::new(blob.path, &target)),
             (_, Some(file)) => tree.insert_at(blob.path, file.clone()),
