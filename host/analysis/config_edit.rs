@@ -135,6 +135,7 @@ impl Analysis {
                 by: Silencer::Configuration,
                 path: CONFIG_FILE.to_owned(),
                 line: line_of_key(&self.workspace.tree, &key.name),
+                // For example: "`ignore` gains `aws`", or "`engine` has changed".
                 message: printable(&format!("`{}` {how}", key.name)),
                 rule: None,
                 severity: None,
@@ -165,6 +166,8 @@ impl ConfigEdit {
         let mut hidden = Vec::new();
         let findings = without_edit.check().report.findings;
         for finding in findings {
+            // Not hidden: the report has it at the same or a higher severity, and as new if it was
+            // new.
             if let Some(reported) = reported.get(finding.fingerprint.as_str())
                 && reported.severity >= finding.severity
                 && (reported.new || !finding.new)
@@ -194,6 +197,7 @@ fn read_table(tree: &Tree) -> Table {
 fn line_of_key(tree: &Tree, key: &str) -> usize {
     let text = tree.text(CONFIG_FILE).unwrap_or_default();
     for (index, line) in text.lines().enumerate() {
+        // Extract `key` from `key = 1`, `"key" = 1`, `[key]` or `[[key]]`.
         let name = line.split(['=', ']']).next().unwrap_or_default();
         if name.trim_matches(['[', '"', ' ']) == key {
             return index + 1;

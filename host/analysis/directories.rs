@@ -24,6 +24,7 @@ impl Analysis {
         // single-threaded.
         self.candidate_files(model)
             .into_par_iter()
+            // The result is discarded, since `text()` caches it in the file.
             .for_each(|(_, file)| _ = file.text());
 
         let mut directories: BTreeSet<&str> =

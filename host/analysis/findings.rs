@@ -100,6 +100,8 @@ impl Analysis {
         {
             candidates.push(RawFinding { component, finding });
         }
+        // The host computes these findings, but they are reported under the component that declares
+        // their rule.
         if let Some(component) = self.catalog().component_of(UNJUDGED_CHANGE) {
             for finding in &unjudged {
                 candidates.push(RawFinding { component, finding });
@@ -257,6 +259,7 @@ impl Fingerprints {
                 format!("{file_name}\0{}", finding.message)
             }
         };
+        // NUL separates the parts, since it cannot occur in a rule id or a path.
         let identity = format!("{}\0{directory}\0{subject}", finding.rule);
 
         let times_seen = self.times_seen.entry(identity.clone()).or_default();

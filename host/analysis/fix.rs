@@ -50,6 +50,7 @@ impl Analysis {
             let current = latest.as_ref().unwrap_or(checked);
             let chosen = choose_patches(current, wanted);
             let edit_sets = edit_sets_in(&chosen);
+            // Stop if the edits collide, and keep the result of the earlier rounds.
             let Ok(edited) = patch::render(current.model(), &edit_sets) else {
                 break;
             };
@@ -65,10 +66,12 @@ impl Analysis {
             let patched = current.model().patched(&edited);
             let is_upgraded = edit_sets.iter().any(|edit_set| edit_set.is_upgrade());
             let run = current.run.next_round(patched, is_upgraded);
+            // Each round yields whole files, so a later text replaces an earlier one.
             texts.extend(edited);
             latest = Some(self.run_stages(Arc::new(run)));
         }
 
+        // If nothing was applied, check the checkout again, since `checked` is only borrowed.
         let mut result = latest.unwrap_or_else(|| self.run_stages(self.run.clone()));
         copy_silenced_by_config(checked, &mut result);
 

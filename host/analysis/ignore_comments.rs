@@ -37,6 +37,7 @@ pub(super) fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
 
     let span = enclosing_block(file, text, offset);
     let block_start = line_start(text, span.start);
+    // Extend to the end of the last line, to include a trailing comment: `} # regraft:ignore aws`.
     let end = match text[span.end..].find('\n') {
         Some(length) => span.end + length,
         None => text.len(),
@@ -47,6 +48,7 @@ pub(super) fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
     if path::is_yaml(&file.path) {
         lines.extend(comments.lines_in(document_header(&text[..block_start], comments)));
 
+        // To YAML, code in a block scalar is only a string, so its comments are found separately.
         let spans = find_inline_comments(text, offset);
         let inline_comments = Comments::new(text, &spans);
         lines.extend(lines_above(text, inline_comments, block_start));
@@ -77,6 +79,7 @@ fn is_misspelt(id: &str, catalog: &Catalog) -> bool {
     if selectable_ids(catalog).any(|known| known == id) {
         return false;
     }
+    // An id without a `/` that names no loaded component is always taken as a typo.
     let Some((component, _)) = id.split_once('/') else {
         return true;
     };
@@ -93,6 +96,7 @@ fn enclosing_block(file: &File, text: &str, offset: usize) -> Span {
         && let Some(body) = file.body()
     {
         let blocks = &body.blocks;
+        // The blocks are in source order, so this finds the first one that ends after `offset`.
         let next = blocks.partition_point(|block| block.span.end <= offset);
         if let Some(block) = blocks.get(next)
             && block.span.start <= boundary
@@ -111,6 +115,7 @@ fn line_start(text: &str, offset: usize) -> usize {
 fn lines_above<'t>(text: &str, comments: Comments<'t, '_>, end: usize) -> Vec<&'t str> {
     let mut start = end;
     while start > 0 {
+        // `start - 1` is the line break that ends the previous line.
         let previous = line_start(text, start - 1);
         if !comments.is_comment_only_line(previous..start) {
             break;
@@ -127,10 +132,12 @@ fn lines_above<'t>(text: &str, comments: Comments<'t, '_>, end: usize) -> Vec<&'
 ///
 /// An ignore comment there applies to the whole document.
 fn document_header(text: &str, comments: Comments) -> Range<usize> {
+    // A line that starts with `---` begins a YAML document. `+ 1` skips the line break before it.
     let start = text.rfind("\n---").map_or(0, |at| at + 1);
 
     let mut end = start;
     for line in text[start..].split_inclusive('\n') {
+        // Both `---` and a blank line count as separators.
         let is_separator = line.trim_end().trim_matches(['-', ' ']).is_empty();
         if !is_separator && !comments.is_comment_only_line(end..end + line.len()) {
             break;
@@ -153,6 +160,7 @@ fn id_list(line: &str) -> Option<&str> {
 
     let before = before.trim_end();
     let follows_opener = COMMENT_OPENERS.iter().any(|word| before.ends_with(word));
+    // An odd number of quotes before the mark means that it is inside a string.
     let is_quoted = before.matches('"').count() % 2 == 1;
     if !follows_opener || is_quoted {
         return None;

@@ -54,6 +54,8 @@ fn read_sole_state(model: &Model, root: &Directory) -> Option<State> {
 /// Returns whether the root has no backend, or a local one with no settings.
 fn has_default_backend(root: &Directory) -> bool {
     match root.backend() {
+        // The label is the backend's type: `backend "local" {}`. A setting such as `path` could put
+        // the state elsewhere.
         Some(backend) => backend.label(0) == "local" && backend.body.attributes.is_empty(),
         None => true,
     }

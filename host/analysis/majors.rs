@@ -60,6 +60,8 @@ impl UncheckedMajor {
             None => "no rule covers that provider's upgrades".to_owned(),
         };
 
+        // For example: "the step from major 4 to acme/acme 5 was not checked, since no rule covers
+        // that provider's upgrades; ...".
         format!(
             "the step{from} to {name} was not checked, since {cause}; follow its upgrade guide, \
              and read the plan"
@@ -184,6 +186,7 @@ fn unchecked_majors_of(
 /// or use.
 fn providers_used_by(model: &Model, entry_point: &Directory) -> BTreeSet<String> {
     let mut providers = BTreeSet::new();
+    // A lock file has one block per provider: `provider "registry.terraform.io/hashicorp/aws"`.
     for lock_file in entry_point.module.with_role(Role::Lock) {
         for entry in lock_file.blocks() {
             if entry.block.kind == "provider" {
@@ -258,12 +261,15 @@ fn find_unchecked_step(
             from: Some(from),
             to: Some(to),
         },
+        // The change removes the upper bound, as in `~> 5.0` to `>= 5.0`.
         (Some(from), None) => step_to_unbounded(from, new, known),
         // With no upper bound, the newest release was allowed already. Only a higher minimum
         // version shows an upgrade.
         (None, _) if raises_minimum => return step_past_known(old_minimum, new, known),
         // Without a base, report any major version later than the last one that the rules cover.
         _ if base.is_none() && known.is_some() => return step_past_known(None, new, known),
+        // The newest major is the same, or the old range had no upper bound and nothing shows an
+        // upgrade.
         _ => return None,
     };
 
@@ -279,6 +285,7 @@ fn find_unchecked_step(
 /// higher. It is `None` if neither is above `from`.
 fn step_to_unbounded(from: u32, new: Range, known: Option<KnownMajors>) -> MajorStep {
     let last_known = known.map(|known| known.last);
+    // `None` compares below every `Some`, so `max` picks whichever is known.
     let newest = minimum_major(new).max(last_known);
     MajorStep {
         from: Some(from),
@@ -299,6 +306,7 @@ fn is_covered(step: MajorStep, known: Option<KnownMajors>) -> bool {
     let (Some(from), Some(to), Some(known)) = (step.from, step.to, known) else {
         return false;
     };
+    // A downgrade is never covered.
     known.first <= from && from < to && to <= known.last
 }
 

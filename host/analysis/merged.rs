@@ -107,6 +107,7 @@ impl Merged<'_> {
 
         let model = self.model();
         let edited = edit_set.directories.iter();
+        // Walk up from each edited module: a new call of any module above it also reaches the edit.
         for directory in edited.filter_map(|path| model.get(path)) {
             for called in model.with_callers(directory) {
                 let Some(in_checkout) = checkout.get(called.path()) else {
@@ -139,6 +140,8 @@ impl Merged<'_> {
     /// on a file with a merge conflict.
     fn retain_affected_by_both_sides(&self, directories: &mut Vec<String>, checkout: &Model) {
         let model = self.model();
+        // The merge differs from the target by the change, and from the checkout by the target's
+        // newer commits.
         let by_change = model.affected_folders(&self.target_run.view.model);
         let by_target = model.affected_folders(checkout);
         // Always keep the folders of whole-repository components, whose findings can depend on
@@ -148,6 +151,7 @@ impl Merged<'_> {
         let mut in_conflict = HashSet::new();
         for file in &self.conflicts {
             let folder = path::parent(file);
+            // Only a file that the rules read matters. A file with a role is a Terraform file.
             if Role::from_path(file).is_some() || shared.contains(folder) {
                 in_conflict.insert(folder);
             }
@@ -219,6 +223,7 @@ fn add_to_report(
         return;
     }
 
+    // The patch was computed for the merged tree, so it may not apply to the checkout.
     if finding.fix.status == FixStatus::Available {
         let next_step = format!("Merge `{target_name}` into this branch, and run regraft again.");
         finding.fix = Fix {
@@ -274,6 +279,8 @@ impl<'a> LineMap<'a> {
             .or_insert_with(|| find_common_runs(self.merged, self.checkout, path));
 
         let index = line - 1;
+        // The diff's ranges count from 0. Its old side is the merge, and its new side is the
+        // checkout.
         let run = runs.iter().find(|run| run.old_range().contains(&index))?;
         Some(line - run.old_range().start + run.new_range().start)
     }

@@ -147,6 +147,7 @@ pub(super) fn selectable_ids(catalog: &Catalog) -> impl Iterator<Item = &str> {
 
 /// Returns whether `ids` contains the rule's id or the name of its component.
 pub(super) fn includes_rule(ids: &[impl AsRef<str>], rule: &str) -> bool {
+    // A rule id is `component/name`, so it can be matched like a path below its component.
     ids.iter().any(|id| path::is_within(rule, id.as_ref()))
 }
 
@@ -185,6 +186,7 @@ fn resolve_selected(ids: &[String], catalog: &Catalog) -> Vec<String> {
 /// not turn those checks off.
 fn resolve_ignored(ids: &[String], catalog: &Catalog, facts: &RepositoryFacts) -> Vec<String> {
     let mut ids = ids.to_vec();
+    // `LANGUAGE` is the name under which `--to terraform@1.13` is stored.
     if !facts.targets.contains_key(LANGUAGE) {
         ids.retain(|id| !catalog.upgrader(id).is_some_and(Component::upgrades_engine));
     }
@@ -260,6 +262,8 @@ fn resolve_folder(folder: &Path, workspace: &Workspace) -> Option<String> {
 }
 
 fn is_same_state(one: &State, other: &State) -> bool {
+    // `name` is the file that was passed. The lineage is a random id that Terraform gives a state
+    // when it creates it.
     one.name == other.name && one.lineage.is_some() && one.lineage == other.lineage
 }
 

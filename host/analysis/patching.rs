@@ -29,6 +29,7 @@ impl Analysis {
             let Fix::Patch(patch) = &selected.finding.fix else {
                 return None;
             };
+            // Already refused, because of a misspelt id in an ignore comment.
             if selected.refusal.is_some() {
                 return None;
             }

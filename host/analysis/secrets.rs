@@ -35,6 +35,8 @@ impl Analysis {
 
         let checkout = &*self.run.view.model;
         for other in [Some(checkout), self.base_model()].into_iter().flatten() {
+            // When nothing was patched, `reported` is the checkout itself, which is already
+            // collected.
             if std::ptr::eq(other, reported) {
                 continue;
             }
@@ -132,6 +134,7 @@ impl<'a> ParsedFile<'a> {
     }
 
     fn as_scanned(&self) -> ScannedFile<'_> {
+        // All Terraform files of a directory share their names. Any other file stands alone.
         let scope = match self.format {
             FileFormat::Code => path::parent(self.path),
             _ => self.path,
@@ -155,6 +158,8 @@ fn detect_format(path: &str, file: &File) -> Option<FileFormat> {
         _ => {}
     }
 
+    // Also search the tfvars files that Terraform loads only with `-var-file`, such as
+    // `prod.tfvars`.
     if path.ends_with(".tfvars") || path.ends_with(".tfvars.json") {
         Some(FileFormat::Values)
     } else if path.ends_with(".hcl") {
@@ -167,5 +172,6 @@ fn detect_format(path: &str, file: &File) -> Option<FileFormat> {
 }
 
 fn is_json_manifest(path: &str, file: &File) -> bool {
+    // Every Kubernetes object has an `apiVersion` field.
     path.ends_with(".json") && file.text().is_ok_and(|text| text.contains("apiVersion"))
 }

@@ -124,6 +124,7 @@ impl<'m> ActionTrigger<'m> {
         if self.condition.and_then(Expr::as_bool) == Some(false) {
             return false;
         }
+        // A replacement also destroys and creates, so it can fire a trigger on any event.
         if event == Event::UpdateOrReplacement {
             return true;
         }
@@ -137,6 +138,7 @@ impl<'m> ActionTrigger<'m> {
 
 fn is_create_or_destroy(event: &Expr) -> bool {
     let name = unquoted_text(event);
+    // The events are `before_create`, `after_create` and so on.
     name.ends_with("_create") || name.ends_with("_destroy")
 }
 

@@ -102,6 +102,8 @@ impl<'m> DependencySearch<'m> {
                     self.enter_call(directory, name, reference, dependency);
                 } else if referrer.starts_with("data.") {
                     let data_source = directory.module.get(referrer);
+                    // The three cases that defer a read: `depends_on`, a direct reference to the
+                    // changed resource, and a condition.
                     if is_explicit || is_changed_resource || data_source.is_some_and(has_conditions)
                     {
                         self.flow.follow_data_source(directory, referrer);
@@ -130,6 +132,7 @@ impl<'m> DependencySearch<'m> {
         reference: &Reference,
         dependency: Dependency,
     ) {
+        // The module's code was not read. With `depends_on`, any data source in it is deferred.
         let Some(called) = self.model.callee(caller, name) else {
             if dependency == Dependency::Explicit {
                 self.flow.add_unread_call(caller, reference);
@@ -144,6 +147,7 @@ impl<'m> DependencySearch<'m> {
             return;
         }
 
+        // Any other argument is an input, so continue from the variable of that name.
         let searched_variables = self.entered_variables.entry(called.path()).or_default();
         if searched_variables.insert(argument.to_owned()) {
             self.visit_dependents(called, &format!("var.{argument}"), StartKind::Variable);
@@ -169,9 +173,12 @@ fn reads_unaffected_output(reference: &Reference, start_kind: StartKind) -> bool
     let StartKind::Call { outputs } = start_kind else {
         return false;
     };
+    // The first member is the output's name: `out` in `module.m.out`. A bare `module.m` reads all
+    // outputs.
     let Some(output) = reference.members.first() else {
         return false;
     };
+    // `depends_on` waits for the whole module, even if it names one output.
     reference.argument != "depends_on" && !outputs.contains(output)
 }
 

@@ -130,6 +130,8 @@ impl<'m> PlannedResource<'m> {
             }
         }
 
+        // Terraform reads a data source only during the apply if it depends on a resource with a
+        // pending change, so the data source's results are unknown in the plan.
         let deferred_readers = find_readers_of_deferred_data(model, self.path, &self.address);
         concerns.extend(describe_actions_of_readers(model, &deferred_readers));
         concerns.extend(describe_actions_of_readers(
@@ -174,6 +176,7 @@ impl<'m> PlannedResource<'m> {
 pub(super) fn most_severe<'c>(
     consequences: impl Iterator<Item = &'c Consequence>,
 ) -> Option<&'c Consequence> {
+    // `false` sorts before `true`, and `min_by_key` returns the first of equal items.
     consequences.min_by_key(|consequence| !consequence.replaces)
 }
 
@@ -184,6 +187,7 @@ pub(super) fn most_severe<'c>(
 pub(super) fn reads_any(reference: &Reference, attributes: &[String]) -> bool {
     // Append a dot to both paths, so that `spec` matches `spec.size` but not `special`.
     let read_path = format!("{}.", reference.members.join("."));
+    // A reference to the whole resource, such as `a.b`, has no members.
     let reads_everything = read_path == ".";
 
     for attribute in attributes {

@@ -97,6 +97,7 @@ fn predict_first_update(
         .trusted_rows("resent-arguments", resource_type)
         .collect();
 
+    // The update changes both the attributes that it leaves unknown and those with a placeholder.
     let mut changed = first_update.unknown.clone();
     for (attribute, _) in &first_update.placeholders {
         changed.push(attribute.clone());
@@ -112,6 +113,8 @@ fn predict_first_update(
         for declaration in path.end().module.declared("resource") {
             let resource = PlannedResource::new(model, &path, declaration);
             let address = &resource.address;
+            // The address is relative to its module, so it starts with the type:
+            // `aws_instance.web`.
             if address.split('.').next() != Some(resource_type) {
                 continue;
             }
@@ -257,6 +260,7 @@ fn mark_unsafe_for_whole_resource_triggers(model: &Model, edit_sets: &mut [EditS
             let target = model
                 .upgrade_target_of(&provider)
                 .and_then(|range| range.lowest);
+            // Use the major version of `--to`, or else the one that the patch needs.
             let Version(major, ..) = target.unwrap_or(minimum);
 
             for root in &roots {
@@ -314,6 +318,7 @@ fn planned_roots<'m>(model: &'m Model, edit_set: &EditSet) -> Vec<&'m Directory>
 
 /// Returns whether a root may have a release of the provider installed that is below `version`.
 fn may_run_older(model: &Model, root: &Directory, provider: &str, version: Version) -> bool {
+    // `None` (no known minimum) compares below every version.
     model.provider_versions(root, provider).installed().lowest < Some(version)
 }
 

@@ -94,6 +94,7 @@ pub(crate) fn refuse_or_mark_risky_import(
 fn find_reader_of_altered(resource: &PlannedResource, altered: &[String]) -> Option<String> {
     let reader = resource
         .references()
+        // `depends_on` only orders operations, and reads no value.
         .find(|reference| reference.argument != "depends_on" && reads_any(reference, altered))?;
 
     Some(format!(
@@ -122,6 +123,7 @@ fn refuse_or_mark_replacements(
 ) -> Result<(), Refusal> {
     let deferred_reads = resource.deferred_reads();
 
+    // Check the certain updates first, since only they can refuse the patch.
     for (attributes, certainty) in [
         (&effects.updates, Certainty::Certain),
         (&effects.possible_updates, Certainty::Possible),
@@ -139,6 +141,8 @@ fn refuse_or_mark_replacements(
             Certainty::Certain => "updates",
             Certainty::Possible => "may update",
         };
+        // For example: "The first plan updates `tags` of `a.b` in place, which replaces `c.d`,
+        // through `replace_triggered_by` (PLACE)."
         let cause = format!(
             "The first plan {verb} `{attributes}` of `{}` in place, which {} ({}).",
             resource.address,

@@ -103,6 +103,7 @@ impl<'m> ValueFlow<'m> {
         source: &str,
     ) {
         let argument = reference.argument.as_str();
+        // A nested argument is a dotted path, such as `lifecycle.replace_triggered_by`.
         let outermost_argument = argument.split('.').next().unwrap_or_default();
         if IGNORED_ARGUMENTS.contains(&outermost_argument) {
             return;
@@ -111,6 +112,7 @@ impl<'m> ValueFlow<'m> {
             return;
         }
 
+        // The holder is the block that contains the reference: `local.x` gives `local` and `x`.
         let (kind, name) = reference.holder.split_once('.').unwrap_or_default();
         // The value is an input of a readable module, so continue from that module's variable.
         if kind == "module"
@@ -126,6 +128,8 @@ impl<'m> ValueFlow<'m> {
             "output" => self.follow_output(directory, name, source),
             // Variables, checks and blocks without an address do not affect any resource.
             "" | "var" | "check" => {}
+            // A managed resource, a call to an unreadable module, or a call's `count` or
+            // `for_each`.
             _ => self.readers.push(Reader {
                 place: reference.place.clone(),
                 holder: reference.holder.clone(),
@@ -185,6 +189,7 @@ impl<'m> ValueFlow<'m> {
         }
 
         for reference in directory.module.references_to(address) {
+            // Skip `module.m.other`. A bare `module.m` has no members, and includes every output.
             if let Some(output) = output
                 && let Some(read_output) = reference.members.first()
                 && read_output != output

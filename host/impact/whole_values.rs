@@ -66,10 +66,12 @@ fn find_argument_at(body: &Body, span: Span) -> Option<&Expr> {
 /// Returns whether `expr` contains the value at `span` and selects only a part of it.
 fn narrows_value_at(expr: &Expr, span: Span) -> bool {
     match expr.kind() {
+        // An attribute of an expression that contains the value, such as `one(a.b).id`.
         ExprKind::Traversal(base, steps) => base.span.contains(span) && selects_attribute(steps),
         ExprKind::Call { name, .. } => {
             expr.span.contains(span) && SUMMARISING_FUNCTIONS.contains(&name.as_str())
         }
+        // A loop over the value that uses only parts of each element: `[for x in a.b : x.id]`.
         ExprKind::For(comprehension) => {
             comprehension.collection.span.contains(span)
                 && !uses_whole_value(&comprehension.value, &comprehension.value_name)
@@ -91,5 +93,6 @@ fn uses_whole_value(expr: &Expr, symbol: &str) -> bool {
 }
 
 fn selects_attribute(steps: &[TraversalStep]) -> bool {
+    // An index such as `[0]` selects a whole instance, so only a step with a name counts.
     steps.iter().any(|step| step.name().is_some())
 }

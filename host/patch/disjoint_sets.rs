@@ -22,6 +22,8 @@ pub(super) fn group_by_shared_keys<Key: Hash + Eq>(
             let first_with_key = *first_member_by_key.entry(key).or_insert(member);
             let member_group = find_group(&parents, member);
             let key_group = find_group(&parents, first_with_key);
+            // Join the two groups under the lower index, so that the root is always the first
+            // member.
             parents[member_group.max(key_group)] = member_group.min(key_group);
         }
     }

@@ -198,6 +198,7 @@ impl EditSet {
     /// Merges `other` into this edit set. The result has the less safe of the two safety levels.
     pub(super) fn merge(&mut self, other: EditSet) {
         self.findings.extend(other.findings);
+        // `Safety` is ordered from `Safe` to `Unsafe`.
         self.safety = self.safety.max(other.safety);
         self.upgrade = self.upgrade.take().or(other.upgrade);
         self.checked_directories.extend(other.checked_directories);

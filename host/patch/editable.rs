@@ -91,6 +91,7 @@ fn resolve_editable_place(
     };
 
     if let Some(cause) = why_not_editable(model, &place.path, file, content) {
+        // For example: "It would have to change main.tf, which lies in a nested repository."
         let lead = format!("it would have to change {}, which", file.path);
         let refusal = Refusal::for_obstacle(RefusalKind::NotEditable, &cause.introduced_by(&lead));
         let start = Place {
@@ -108,6 +109,7 @@ fn resolve_editable_place(
     }
 
     Ok(Place {
+        // `file.path` is the real file, whereas `place.path` may be a symlink to it.
         path: file.path.clone(),
         span: place.span,
     })
@@ -169,6 +171,7 @@ fn is_manifest(file: &File) -> bool {
 /// Finds the module that a Terraform file belongs to: the nearest directory with code at or above
 /// it. For example, `app/tests/main.tftest.hcl` belongs to `app`.
 fn find_owner<'m>(model: &'m Model, file: &str) -> Option<&'m Directory> {
+    // Return `None` unless this is a Terraform file.
     Role::from_path(file)?;
     path::ancestors(path::parent(file)).find_map(|folder| model.get(folder))
 }

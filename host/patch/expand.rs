@@ -196,6 +196,7 @@ fn sanitize_messages(result: &mut Result<EditSet, Refusal>) {
     match result {
         Ok(edit_set) => {
             for note in &mut edit_set.notes {
+                // `usize::MAX` turns the length limit off.
                 *note = sanitize(note, usize::MAX);
             }
         }

@@ -41,6 +41,8 @@ pub fn find_objections(run: &Run, edit_sets: &[&EditSet]) -> Vec<Objection> {
     let new_texts = match render(model, edit_sets) {
         Ok(new_texts) => new_texts,
         Err(file) => {
+            // The user reads this as "Its patch is withheld, because its edits to FILE collide with
+            // ...".
             let harm = format!("its edits to {file} collide with another fix's");
             return vec![Objection::in_file(&file, harm)];
         }
@@ -127,6 +129,7 @@ fn why_unsaveable(model: &Model, path: &str, new_text: &str) -> Option<String> {
 
     let old_text = model.tree.text(path).unwrap_or_default();
     if new_text.matches(UNDECODABLE).count() > old_text.matches(UNDECODABLE).count() {
+        // If no file has invalid UTF-8, the character is ordinary text and can be saved.
         let source = model.tree.find_file_with_invalid_utf8()?;
         return Some(format!(
             "{path} would get text that could not be decoded, and {source} is not saved as UTF-8"
@@ -161,6 +164,7 @@ fn breaks_file(model: &Model, patched: &Model, file: &str, new_text: &str) -> bo
     }
 
     // Allow new templates, which are not valid YAML until they are rendered.
+    // A file with no role is not a Terraform file. `{{` opens a Go template action.
     let is_new_template = Role::from_path(file).is_none()
         && model.tree.get(file).is_none()
         && new_text.contains("{{");
@@ -173,6 +177,7 @@ fn parses(model: &Model, path: &str) -> bool {
         return true;
     };
 
+    // A file with a role is a Terraform file.
     if Role::from_path(path).is_some() {
         file.body().is_some()
     } else if path.ends_with(".json") {

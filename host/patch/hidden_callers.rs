@@ -35,6 +35,8 @@ pub(super) fn require_known_callers(model: &Model, directory: &Directory) -> Res
     require_no_hidden_caller(model, directory)?;
 
     for module in callers {
+        // Terraform allows `import` blocks only in a root, so a root that is also called cannot get
+        // one.
         if module.kind == DirectoryKind::Root
             && let Some(Caller { path: caller, .. }) = module.callers.first()
         {
@@ -85,6 +87,7 @@ pub(super) fn require_move_reaches_every_caller(
 /// Returns whether an address refers to something inside the module call at `depth`. At depth 0,
 /// this is true for `module.a.x.y` and false for `module.a`.
 fn is_inside_call(address: &Address, depth: usize) -> bool {
+    // `keys()` has one entry per step (module call or resource), whether or not it has a key.
     address.keys().count() > depth + 1
 }
 

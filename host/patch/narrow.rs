@@ -41,6 +41,8 @@ pub(super) fn narrow_replacement<'t>(old: &'t str, new: &'t str) -> Vec<Replaced
             continue;
         }
 
+        // Equal and changed runs alternate, so an equal run that is neither first nor last lies
+        // between two changes.
         let is_between_changes = position > 0 && position + 1 < diff_ops.len();
         if is_between_changes {
             for index in diff_op.old_range() {
@@ -101,6 +103,7 @@ impl<'t> Lines<'t> {
     }
 
     fn byte_range(&self, lines: Range<usize>) -> Range<usize> {
+        // `lines.end` may be one past the last line, for which `starts` has the text's length.
         self.starts[lines.start]..self.starts[lines.end]
     }
 

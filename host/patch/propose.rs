@@ -97,6 +97,8 @@ fn guard_and_group(run: &Run, edit_sets: Vec<EditSet>, withheld: &mut Withheld) 
                 accept_by_bisection(run, candidates, &mut accepted, withheld);
             }
 
+            // `Safety` is ordered from `Safe` to `Unsafe`, so a proposal is as unsafe as its worst
+            // edit set. `None` means that all of them were withheld.
             let Some(safety) = accepted.iter().map(|edit_set| edit_set.safety).max() else {
                 continue;
             };

@@ -74,6 +74,7 @@ impl<'a> RegressionCheck<'a> {
         }
 
         let finding = self.find_harmful_finding(directory, &before, &after)?;
+        // This follows "because": "Its patch is withheld, because RULE would report: MESSAGE."
         Some(format!(
             "{} would report: {}",
             finding.rule, finding.message
@@ -113,6 +114,8 @@ impl<'a> RegressionCheck<'a> {
         let mut old_errors = self.count_errors(directory, before);
 
         for ComponentFinding { finding, .. } in &after.findings {
+            // The patched run has the original code as its base, so any lost state is the patch's
+            // doing.
             if finding.rule == LOST_STATE {
                 let address = finding.address.as_deref().unwrap_or_default();
                 let uncovered = self.uncovered.get(directory);
@@ -178,6 +181,7 @@ fn destroyed_addresses(model: &Model, directory: &str) -> BTreeSet<String> {
 
     let mut addresses = BTreeSet::new();
     for removed in &directory.module.refactoring().removals {
+        // Terraform destroys the object unless the block says `lifecycle { destroy = false }`.
         if removed.destroy != Some(false) {
             addresses.insert(removed.from.keyless());
         }

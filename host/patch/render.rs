@@ -55,6 +55,7 @@ fn edit_file(model: &Model, path: &str, edits: Vec<SpanEdit>) -> Option<String> 
     let original_text = file.text().ok()?;
     let edited_text = apply_splices(original_text, edits, file.line_ending())?;
 
+    // A file with a role is a Terraform file, which is HCL unless it is the JSON variant.
     let is_hcl = Role::from_path(path).is_some() && !path.ends_with(".json");
     if is_hcl {
         Some(layout::realign_if_was_aligned(original_text, edited_text))
@@ -181,6 +182,7 @@ fn add_generated_blocks(
         .map(|(directory, blocks)| render_migrations(model, directory, blocks, &new_types, texts))
         .collect();
 
+    // `collect` on a parallel iterator keeps the order, so the results line up with the keys.
     for (directory, text) in blocks_by_directory.into_keys().zip(rendered_files) {
         let file = path::child(directory, MIGRATIONS_FILE);
         texts.insert(file, text.ok_or(directory)?);

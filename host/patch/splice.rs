@@ -26,6 +26,7 @@ pub fn apply_splices(
     let mut result = String::with_capacity(original.len());
     let mut copied_up_to = 0;
     for (span, new_text) in &edits {
+        // If this edit overlaps the previous one, the range is reversed and `get` returns `None`.
         result += original.get(copied_up_to..span.start)?;
         if let Some(new_text) = new_text {
             result += &convert_line_endings(new_text, line_ending);
@@ -33,6 +34,7 @@ pub fn apply_splices(
         copied_up_to = span.end;
     }
 
+    // An edit whose text is `None` is a removal.
     let removes_the_end = copied_up_to == original.len() && matches!(edits.last(), Some((_, None)));
     if removes_the_end {
         trim_new_end(&mut result, original);
@@ -74,6 +76,7 @@ fn widen_removal(text: &str, span: Span) -> Span {
 
     if starts_line && let Some(mut end) = line_end {
         let line_above = lines_above.lines().next_back().unwrap_or_default();
+        // The start of the file counts as a blank line above.
         if line_above.trim().is_empty() {
             end = end_of_blank_line(text, end).unwrap_or(end);
         }
@@ -97,6 +100,7 @@ fn end_of_blank_line(text: &str, offset: usize) -> Option<usize> {
 ///
 /// If the original had no final line break, the result has none either.
 fn trim_new_end(result: &mut String, original: &str) {
+    // A trailing blank line with CRLF endings, or in the next branch with LF endings.
     if result.ends_with("\n\r\n") {
         result.truncate(result.len() - "\r\n".len());
     } else if result.ends_with("\n\n") {

@@ -50,10 +50,12 @@ pub(crate) fn add_text_edit(
         }
         Edit::Remove(location) => {
             let place = Place::from(location);
+            // Called only for its check that the rule was shown this text.
             read_visible_text(run, component, directory, &place)?;
             add_splice(model, Splice::remove(place), edit_set)
         }
         Edit::Create(file) => add_new_file(&model.tree, file, edited_directory, edit_set),
+        // Intents have already returned above.
         _ => Ok(()),
     }
 }
@@ -86,6 +88,7 @@ fn read_visible_text(
         return Ok(text.to_owned());
     }
 
+    // The user reads this as "The rule edits bytes of FILE that it was not shown."
     Err(Refusal::rule_error(&format!(
         "edits bytes of {} that it was not shown",
         place.path
@@ -103,10 +106,12 @@ fn add_replacement(
     new_text: &str,
     edit_set: &mut EditSet,
 ) -> Result<(), Refusal> {
+    // A file with a role is a Terraform file.
     if Role::from_path(&place.path).is_some() || !old_text.contains('\n') {
         return add_splice(model, Splice::replace(place, new_text), edit_set);
     }
 
+    // The ranges of the parts are relative to `old_text`, not to the file.
     let offset = place.span.start;
     for part in narrow_replacement(old_text, new_text) {
         let part_place = Place {
@@ -168,6 +173,7 @@ fn is_plain_segment(segment: &str) -> bool {
 /// Returns whether a path can be a real directory of this repository: not a symlink, not below a
 /// file, and not a nested repository.
 fn is_plain_directory(tree: &Tree, directory: &str) -> bool {
+    // `resolve` follows symlinks, so a path through one resolves to a different path.
     let leads_elsewhere = tree.resolve(".", directory).as_deref() != Some(directory);
     let is_below_a_file = path::ancestors(directory).any(|ancestor| tree.get(ancestor).is_some());
     let is_nested_repository = tree

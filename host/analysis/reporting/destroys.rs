@@ -90,6 +90,8 @@ pub(super) fn find_destroying_blocks<'a>(
         let in_base = base.and_then(|base| model.counterpart_in_base(directory, base));
 
         for removal in &directory.module.refactoring().removals {
+            // `lifecycle { destroy = false }` only forgets the object. Without it, Terraform
+            // destroys it.
             if removal.destroy == Some(false) {
                 continue;
             }

@@ -45,6 +45,7 @@ pub(super) fn for_config(config: &Config, workspace: &Workspace) -> Vec<String> 
         if folder.starts_with('-') {
             // Add `./` so that the path is not parsed as a flag.
             arguments.push(format!("./{folder}"));
+        // `.` is the whole repository, which is the default.
         } else if folder != "." {
             arguments.push(folder.clone());
         }

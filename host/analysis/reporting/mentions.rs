@@ -46,6 +46,7 @@ impl Mentions {
 
         let mut files: Vec<&File> = Vec::new();
         for (path, file) in model.tree.iter() {
+            // A symlink is listed under its own path, while `file.path` is that of its target.
             let is_link = path != file.path;
             if is_text_file(path) && !is_link && !file.ignored {
                 files.push(file);
@@ -98,6 +99,7 @@ fn search_file(searcher: &AhoCorasick, file: &File) -> Vec<Mention> {
     let text = file.text().unwrap_or_default();
 
     let mut mentions = Vec::new();
+    // Overlapping matches are needed, since one address can contain another: `a.b` and `a.b_old`.
     for hit in searcher.find_overlapping_iter(text) {
         if is_whole_address(text, hit) {
             mentions.push(Mention {

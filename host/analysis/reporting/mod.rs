@@ -85,6 +85,7 @@ impl Analysis {
         }
 
         Report {
+            // The version of the report's JSON format.
             version: 1,
             base: self.baseline.base.as_ref().map(|base| base.commit.clone()),
             base_is_implied: model.facts.base_is_implied,
@@ -133,6 +134,7 @@ impl Analysis {
     /// Records each version constraint that `--to` asks to raise, but whose patch is blocked or
     /// unsafe.
     fn add_held_upgrades(&self, reported: &[SelectedFinding], report: &mut Report) {
+        // The report's findings are not sorted yet, so both lists are in the same order.
         for (selected, finding) in reported.iter().zip(&report.findings) {
             let component = &self.catalog()[selected.component];
             if component.constraint_rules.contains(&finding.rule)
@@ -171,6 +173,7 @@ fn has_unsafe_patch(finding: &Finding, report: &Report) -> bool {
 /// Orders findings by increasing risk, then by location, then by rule.
 fn sort_key(finding: &Finding) -> impl Ord {
     (
+        // A finding with no risk (`None`) sorts first.
         finding.risk,
         &finding.path,
         finding.line,

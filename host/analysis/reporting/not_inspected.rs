@@ -42,6 +42,7 @@ impl Analysis {
                 gaps.push(gap.entry);
             }
         }
+        // A crash is reported even on a path that is excluded.
         gaps.retain(|gap| gap.crash || self.is_path_included(&gap.path));
         report.not_inspected = gaps;
 
@@ -128,6 +129,7 @@ impl Analysis {
     /// conflicts.
     fn gaps_of_merge(&self, merged: Option<&Merged>, report: &Report) -> Vec<NotInspected> {
         if let Some(base) = &self.baseline.base
+            // The target branch is known, but could not be read.
             && let Some(Err(cause)) = &base.target
         {
             let reason =
@@ -205,6 +207,8 @@ fn gaps_for_unread_code(model: &Model, directory: &Directory) -> Vec<NotInspecte
     for (name, target) in &directory.calls {
         let why = match target {
             CallTarget::Unseen(why) => why.to_string(),
+            // `terraform init` downloads a remote module into `.terraform`, where it resolves as a
+            // local path.
             CallTarget::Local(path) if is_installed(path) => {
                 "it is a remote module, whose installed copy was read only for what this code \
                  must do about it"
@@ -243,6 +247,7 @@ fn add_gap_to_scorecard(report: &mut Report, path: &str, component: &str) {
     };
 
     category.not_inspected += 1;
+    // `Fail` takes precedence: a gap does not put a known finding in doubt.
     if category.status != Status::Fail {
         category.status = Status::Unknown;
     }

@@ -61,6 +61,7 @@ fn describe_patch(model: &Model, proposal: &Proposal) -> Patch {
 fn patch_id(proposal: &Proposal) -> String {
     let rule = proposal.rule.replace('/', "-");
     let group = short_hash(&proposal.group, ID_HASH_BYTES);
+    // A rule's unsafe edits in a group form a second patch, which needs its own id.
     match proposal.safety {
         Safety::Safe | Safety::State => format!("{rule}-{group}"),
         Safety::Unsafe => format!("{rule}-{group}-unsafe"),

@@ -23,6 +23,7 @@ pub(super) fn add_caveats_to_proposed_patches(
     majors: &UncheckedMajors,
 ) {
     let caveats = Caveats::new(run, &report.findings, majors);
+    // The report has one patch per proposal, in the same order.
     for (patch, proposal) in report.patches.iter_mut().zip(proposals) {
         caveats.add_to(patch, PatchState::Proposed);
         if let Some(component) = proposal.upgrader {

@@ -66,6 +66,7 @@ impl Analysis {
                 FixStatus::Blocked => category.blocked += 1,
                 FixStatus::Manual => category.manual += 1,
             }
+            // With no base, every finding is new, so none counts as added.
             if finding.new && self.base_run.is_some() {
                 category.added += 1;
             }
@@ -115,6 +116,7 @@ impl Analysis {
         let (kind, role) = match model.get(path) {
             Some(root) if root.kind == DirectoryKind::Root => (RowKind::Root, root.role.as_str()),
             Some(module) => (RowKind::Module, module.role.as_str()),
+            // The model has only directories with Terraform code, so this folder has none.
             None if self.crossplane_ran_on(run, path) => {
                 (RowKind::Crossplane, "Crossplane objects")
             }
@@ -149,6 +151,7 @@ impl Analysis {
             let status = if not_inspected > 0 {
                 Status::Unknown
             } else if ran_on_any(run, index, &row_directories) {
+                // `Pass` is provisional: counting a warning or an error later turns it into `Fail`.
                 Status::Pass
             } else {
                 Status::NotApplicable
@@ -190,6 +193,7 @@ impl Analysis {
         // The folder has no Terraform code, so compare its files.
         let mut head_files = model.tree.files_directly_in(path);
         let mut base_files = base.tree.files_directly_in(path);
+        // Look for a file that was added or edited, and then for one that was deleted.
         head_files.any(|(path, file)| !has_same_file(base, path, file))
             || base_files.any(|(path, _)| model.tree.get(path).is_none())
     }
@@ -204,6 +208,7 @@ fn directories_in_row<'a>(model: &'a Model, path: &'a str) -> Vec<&'a str> {
             let modules = model.with_callees(directory);
             modules.iter().map(|module| module.path()).collect()
         }
+        // A child module, or a folder with no Terraform code.
         _ => vec![path],
     }
 }

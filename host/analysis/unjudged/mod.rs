@@ -79,6 +79,7 @@ impl Analysis {
             ));
         }
 
+        // All files of this directory were read, so what remains is the limit on call paths.
         if directory.kind != DirectoryKind::Child && !head.is_fully_read(directory) {
             let source = directory.module.code().next()?;
             let cause = "it has too many call paths to follow; split it";
@@ -143,6 +144,7 @@ fn report_hidden_callers(
         return None;
     }
 
+    // A hidden caller of any module above this one also reaches it.
     let dependents = head.with_callers(directory);
     let UnreadPath {
         path: caller,
@@ -151,6 +153,7 @@ fn report_hidden_callers(
         .iter()
         .find_map(|dependent| dependent.hidden_callers.first())?;
 
+    // A rename shows as one address that is gone with no `moved` block, and one that is new.
     let gone = stateful_addresses(&in_base.module)
         .find(|address| module.get(address).is_none() && !is_moved(module, address))?;
     let added = stateful_addresses(module).find(|address| in_base.module.get(address).is_none())?;
@@ -190,12 +193,16 @@ fn build_unjudged_finding(folder: &str, file: &str, cause: &str, next_step: &str
     Finding {
         rule: UNJUDGED_CHANGE.to_owned(),
         severity: Severity::Error,
+        // For example: "This change touches envs/prod, and what it destroys there is unknown, since
+        // the stack's component `db` is gone".
         message: format!(
             "This change touches {}, and what it destroys there is unknown, since {cause}",
             path::display_name(folder)
         ),
         location: Location {
             path: file.to_owned(),
+            // The span is not empty, because no ignore comment applies to an empty span at offset
+            // 0.
             span: Span::new(0, 1).into(),
         },
         address: None,

@@ -94,6 +94,7 @@ fn report_changed_unit_source(head: &Model, base: &Model, folder: &str) -> Optio
 fn addresses_below(model: &Model, root: &Directory) -> BTreeSet<String> {
     let mut addresses = BTreeSet::new();
     for call_path in model.paths_from(root) {
+        // The prefix is the chain of calls from the root, such as `module.a.module.b.`.
         let prefix = call_path.prefix();
         let directory = call_path.end();
 
@@ -151,6 +152,8 @@ fn report_shadowed_files(
         return None;
     }
 
+    // Collect the version limits of every root that runs this code, to learn which engines are in
+    // use.
     let mut bounds = Vec::new();
     for root in head.directories_that_run(directory) {
         bounds.extend(head.engine_bounds(root));
@@ -162,6 +165,7 @@ fn report_shadowed_files(
             if still_read.contains(&address) || is_migrated(directory, &address) {
                 continue;
             }
+            // A block that was really deleted is left to the rules.
             let Some(block) = directory.module.get(&address) else {
                 continue;
             };
@@ -216,6 +220,8 @@ fn report_changed_submodules(base: &Model, directory: &Directory) -> Option<Find
     let folder = directory.path();
 
     for call in directory.module.declared("module") {
+        // A submodule that is not checked out is an empty folder, so a call into it cannot be
+        // followed.
         let Some(CallTarget::Unseen(_)) = directory.calls.get(call.block.name()) else {
             continue;
         };

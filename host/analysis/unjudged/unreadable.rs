@@ -25,6 +25,7 @@ pub(super) fn report_unreadable_manifests(run: &Run, base: &Model, folder: &str)
         let Some(old_file) = base.tree.get(path) else {
             continue;
         };
+        // Trees share their unchanged files, so equal pointers mean that the file did not change.
         if Arc::ptr_eq(old_file, file) || !is_candidate_file(catalog, path, old_file) {
             continue;
         }
@@ -85,6 +86,7 @@ pub(super) fn report_unreadable_base_files(
             source.path
         );
         let next_step = if source.file.text().is_ok() {
+            // "That" is the advice which `error` gives for fixing the file's syntax.
             "Do that in a change of its own, or read the plan yourself and silence this."
         } else {
             READ_THE_PLAN
@@ -153,6 +155,8 @@ fn keeps_all_blocks_in(
 /// Returns whether a module still has each resource and each call that it has in the base.
 fn retains_base_blocks(directory: &Directory, base: &Model) -> bool {
     let Some(in_base) = base.get(directory.path()) else {
+        // The base lacks this module, so its blocks cannot be compared. That is accepted only for
+        // the installed copy of a remote module.
         return directory.is_installed();
     };
     stateful_addresses(&in_base.module).all(|address| directory.module.get(&address).is_some())

@@ -59,6 +59,8 @@ pub(super) fn add_generated_block(
 ) -> Result<(), Refusal> {
     let file = path::child(directory.path(), MIGRATIONS_FILE);
     if let Some(existing) = model.tree.get(&file) {
+        // `existing.path` is the real file, so it differs if `file` is a symlink. The second test
+        // finds links that point at this file.
         let is_link = existing.path != file;
         if is_link || model.directories_sharing(&file).next().is_some() {
             return Err(Refusal::new(
@@ -93,5 +95,6 @@ pub(super) fn add_generated_block(
 
 /// Returns whether a file is in a nested repository. A symlink that points into one does not count.
 fn is_in_nested_repository(source: &ModuleFile) -> bool {
+    // `source.file.path` is the real file, so the two paths differ for a symlink.
     source.file.foreign && source.path == source.file.path
 }

@@ -86,6 +86,7 @@ impl GeneratedFile<'_> {
             }
 
             removed_spans.push(block.span);
+            // The only variable that regraft generates is the import switch.
             if block.kind == "variable" {
                 remove_switch_values(model, self.directory, edit_set)?;
             }
@@ -137,11 +138,13 @@ fn remove_spans(text: &str, mut spans: Vec<Span>) -> String {
     let byte_order_mark = leading_bom(text);
 
     spans.sort();
+    // A final empty span makes the loop keep the text after the last real one.
     spans.push(Span::empty_at(text.len()));
 
     let mut pieces = Vec::new();
     let mut start = byte_order_mark.len();
     for span in spans {
+        // `get` returns `None` if this span overlaps the previous one.
         let piece = text.get(start..span.start).unwrap_or_default().trim();
         if !piece.is_empty() {
             pieces.push(piece);
@@ -211,6 +214,7 @@ fn remove_argument(source: &ModuleFile, span: Span) -> Splice {
     let text_before = source.excerpt(Span::new(0, span.start));
     let text_after = source.excerpt(Span::new(span.end, length));
 
+    // Without the indentation, the text ends in two line breaks if the line above is blank.
     let text_above = text_before.trim_end_matches([' ', '\t']);
     let without_blank_line = text_above
         .strip_suffix("\r\n\r\n")

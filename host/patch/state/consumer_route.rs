@@ -98,6 +98,8 @@ fn explain_for_consumers(refusal: Refusal, module: &Directory) -> Refusal {
 
 /// Explains why a directory gets no `import` blocks of its own, and how to change that.
 fn explain_published(module: &Directory) -> String {
+    // For example: "regraft takes modules/db for a published module, named in `modules`; if it is a
+    // root, ...".
     format!(
         "regraft takes {} for a {}; if it is a root, name it in `roots`.",
         module.display_name(),
@@ -124,6 +126,7 @@ fn add_to_guide(
     edit_set: &mut EditSet,
 ) -> Result<(), Refusal> {
     let file = path::child(module.path(), GUIDE_FILE);
+    // An existing guide must be editable. A new one needs no check.
     if model.tree.get(&file).is_some() {
         prepare_edit(model, &whole_file(&file), edit_set)?;
     }
@@ -178,6 +181,7 @@ fn unwrap_placeholders(text: &str) -> String {
         {
             result += &format!("<{name}>{rest}");
         } else {
+            // This `${<` did not open a placeholder, so keep the text as it was.
             result += OPENING;
             result += piece;
         }

@@ -67,6 +67,8 @@ impl BuggyRelease {
             verb,
         } = self;
         let fixed_version = version.next_patch();
+        // For example: "Its import needs a `for_each` that X rejects, so it needs Terraform Y or
+        // later".
         format!("{need} that {version} {verb}, so it needs Terraform {fixed_version} or later")
     }
 }
@@ -161,6 +163,7 @@ fn refuse_unread_pins(
         };
 
         for engine in possibly_pinned_engines(model, bound, place, bounds) {
+            // The pin is irrelevant if `required_version` already rules out the older releases.
             if oldest_allowed_by_code(bounds, engine) >= feature.minimum(engine) {
                 continue;
             }
@@ -187,6 +190,7 @@ fn possibly_pinned_engines(
     }
 
     match model.tree.text(&place.path) {
+        // A file that never mentions "tofu" gives no reason to add OpenTofu to the engines in use.
         Some(text) if !text.contains("tofu") => Model::engines_in_use(bounds),
         _ => Engine::BOTH.to_vec(),
     }
@@ -194,6 +198,7 @@ fn possibly_pinned_engines(
 
 /// Returns the oldest release that the code's constraints allow, ignoring pins.
 fn oldest_allowed_by_code(bounds: &[EngineBound], engine: Engine) -> Version {
+    // Start from the first release with the current syntax, which is all that a stub needs.
     let mut oldest = STUB.minimum(engine);
     for bound in bounds {
         if !bound.pin
@@ -207,6 +212,7 @@ fn oldest_allowed_by_code(bounds: &[EngineBound], engine: Engine) -> Version {
 }
 
 fn applies_to(bound: &EngineBound, engine: Engine) -> bool {
+    // A bound that names no engine applies to both.
     bound.engine.is_none() || bound.engine == Some(engine)
 }
 
@@ -237,6 +243,8 @@ fn engine_too_old_refusal(
     let verb = if bound.certain { "holds" } else { "may hold" };
     let refusal = Refusal::new(
         RefusalKind::Version,
+        // For example: "A `moved` block needs Terraform 1.1 or later, and PLACE holds ROOT below
+        // Terraform 1.0."
         format!(
             "{need}, and {} {verb} {} {limit}.",
             model.format_place(place),

@@ -35,6 +35,8 @@ pub(super) fn has_removed_block(
 ) -> Result<bool, Refusal> {
     let from = transfer.from.prefixed_with_calls(path.names());
     let to = transfer.to.prefixed_with_calls(path.names());
+    // Any module between the root and the resource may hold a block for it, as in `removed { from =
+    // module.a.x.y }`.
     let along_from = model.paths_along(path.top, from.calls());
     let along_to = model.paths_along(path.top, to.calls());
 
@@ -71,6 +73,7 @@ fn forgets_address(path: &CallPath, address: &Address) -> Result<bool, Refusal> 
             continue;
         }
 
+        // Terraform destroys the object unless the block says `lifecycle { destroy = false }`.
         if removed.destroy != Some(false) {
             let refusal = Refusal::new(
                 RefusalKind::Conflict,
@@ -132,13 +135,18 @@ pub(super) fn adopt_existing_imports(
     let mut covers_all = false;
 
     for import in &root.module.refactoring().imports {
+        // `covers` ignores instance keys, so an import of `a.b["x"]` matches `a.b`.
         let targets_new_address = import.to.covers(to);
         if !targets_new_address && !import.to.covers(from) {
             continue;
         }
 
+        // Every key must be a literal: `a.b["x"]` names one instance, but `a.b[local.key]` is
+        // unknown.
         let is_one_instance = !import.for_each && import.to.keys().flatten().all(Expr::is_literal);
         if !targets_new_address {
+            // The import still targets the old address. It can be kept if only its type must
+            // change.
             if is_one_instance
                 && with_type_of(&import.to, to).covers(to)
                 && let Some(source) = root.module.file(&import.place.path)
@@ -158,6 +166,8 @@ pub(super) fn adopt_existing_imports(
         }
 
         let has_keys = import.to.keys().any(|key| key.is_some());
+        // An import with `for_each` or a computed key is assumed to cover every instance. One with
+        // no key targets a resource that has only one.
         covers_all |= !is_one_instance || !has_keys;
         instances.push(import.to.clone());
     }
@@ -225,6 +235,7 @@ fn find_repetitions<'m>(target: &ImportTarget<'m>) -> Vec<&'m Expr> {
 /// For example, `range(var.n)` matches `count = var.n`.
 fn matches_repetition(collection: &Expr, repetitions: &[&Expr]) -> bool {
     match *repetitions {
+        // Neither the resource nor a call above it is repeated, so there is only one instance.
         [] => true,
         [only] => {
             let range_arguments = Some(std::slice::from_ref(only));

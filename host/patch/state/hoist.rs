@@ -88,6 +88,7 @@ impl Hoister<'_> {
             name: None,
         });
         candidate.occurrences += 1;
+        // `Evaluation` is ordered from most to least certain, so `min` keeps the more certain.
         candidate.evaluation = candidate.evaluation.min(evaluation);
         None
     }
@@ -150,6 +151,7 @@ fn choose_name(value: &Expr, root: &Module, used_names: &mut BTreeSet<String>) -
 
 fn first_input_name(expr: &Expr) -> Option<String> {
     let mut first_name = None;
+    // `any` stops at the first part for which the closure returns `true`.
     expr.any(&mut |part| {
         if let Some(("var" | "local", [TraversalStep::Attr(name, _), ..])) = part.as_reference() {
             first_name = Some(name.clone());
@@ -167,6 +169,7 @@ fn rewrite_imports(imports: &mut [&mut LiftedImport], visit: Visitor) {
         let mut id_evaluation = Evaluation::Always;
         if let Some(collection) = &mut import.for_each {
             *collection = rewrite(collection, Evaluation::Always, &["each"], visit);
+            // The id is never evaluated if the collection is empty.
             id_evaluation = Evaluation::Sometimes;
         }
         import.id = rewrite(&import.id, id_evaluation, &["each"], visit);
@@ -199,6 +202,7 @@ fn rewrite(expr: &Expr, evaluation: Evaluation, bound_names: &[&str], visit: Vis
         } else {
             &inner_names
         };
+        // `max` picks the less certain: a child is never evaluated more surely than its parent.
         let child_evaluation = evaluation.max(evaluation_of_child(expr.kind(), position));
         position += 1;
         rewrite(child, child_evaluation, names, visit)
@@ -217,6 +221,8 @@ fn can_be_hoisted(expr: &Expr, evaluation: Evaluation, bound_names: &[&str]) -> 
 fn evaluation_of_child(parent: &ExprKind, position: usize) -> Evaluation {
     match parent {
         ExprKind::Call { name, .. } if name == "try" || name == "can" => Evaluation::Tested,
+        // Only the first child is certain to be evaluated: the collection of a `for`, the condition
+        // of `c ? a : b`, or the left side of `a && b`.
         ExprKind::For(_) | ExprKind::Conditional(..) | ExprKind::Binary(..) if position > 0 => {
             Evaluation::Sometimes
         }

@@ -174,9 +174,11 @@ fn derive_from_code(
         Ok(import) => import,
         Err(failure) => return Err(explain_lift_failure(&run.view.model, root, &failure)),
     };
+    // The lifted address comes from the resource block, which may still have the old type.
     import.to = with_type_of(&import.to, &target.to);
 
     let file = path::relative_between(root.path(), &target.resource.source.path);
+    // This completes the comment above the generated block, which says where the id comes from.
     let mut id_source = format!("the arguments in {file}");
     if !import.through.is_empty() {
         id_source += &format!(", through {}", import.through.join(", "));
@@ -224,6 +226,7 @@ fn explain_lift_failure(model: &Model, root: &Directory, failure: &LiftFailure) 
         .map(|link| link.text.as_str())
         .collect();
     if links.len() > MAX_CHAIN_LENGTH {
+        // Keep the first six and the last five links, which with "..." makes `MAX_CHAIN_LENGTH`.
         links = [&links[..6], &["..."], &links[links.len() - 5..]].concat();
     }
 

@@ -48,6 +48,7 @@ fn require_plain_block(directory: &Directory, address: &str) -> Result<(), Refus
 }
 
 fn has_enabled_argument(item: TopLevelBlock) -> bool {
+    // OpenTofu's `lifecycle { enabled = false }` leaves a block with no instance, without `count`.
     let lifecycle = item.block.body.block("lifecycle");
     lifecycle.is_some_and(|lifecycle| lifecycle.body.value("enabled").is_some())
 }
@@ -92,7 +93,9 @@ pub(super) fn mark_unsafe_if_id_changed(
 
     let is_unchanged = match (head_import, base_import) {
         (Ok(head_import), Ok(base_import)) => imports_same_objects(&head_import, &base_import),
+        // Neither revision yields an id, so there is no sign of a change.
         (Err(_), Err(_)) => true,
+        // Only one revision yields an id, so the code behind it has changed.
         _ => false,
     };
     if !is_unchanged {

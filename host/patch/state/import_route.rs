@@ -117,7 +117,9 @@ fn find_deployments<'m>(
         let entry_point = path.top.display_name();
 
         match path.top.kind {
+            // A fragment is never applied, so it has no state.
             DirectoryKind::Fragment => {}
+            // The examples of a published module are assumed not to be deployed, without a warning.
             DirectoryKind::Example if is_published => {}
             DirectoryKind::Example => {
                 edit_set.mark_unsafe(format!(
@@ -131,6 +133,7 @@ fn find_deployments<'m>(
                 deployments.published.push(path);
                 leave_uncovered(path, &transfer.from, edit_set);
             }
+            // A root or a child module, in which the resource is too new to be in any state.
             _ if transfer.is_retype && is_new_on_branch(run, path, &transfer.from) => {
                 let address = transfer.from.prefixed_with_calls(path.names());
                 edit_set.mark_unsafe(format!(

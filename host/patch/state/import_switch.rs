@@ -32,6 +32,7 @@ pub(super) fn add_import_switch(
     let tests: Vec<&ModuleFile> = root
         .tests
         .iter()
+        // A `.tfmock.hcl` file holds only mock data, and cannot set variables.
         .filter(|test| !test.path.contains(".tfmock."))
         .collect();
 
@@ -70,6 +71,7 @@ fn warn_of_new_workspaces(
         return;
     };
 
+    // Point the warning at the backend settings, or else at the root's first block.
     let backend_settings = root.module.blocks("terraform").find(configures_backend);
     if let Some(block) = backend_settings.or_else(|| root.module.all_blocks().next()) {
         let label = "warning: this root seems to serve several workspaces, and a new one fails \
@@ -130,6 +132,7 @@ fn insert_variables_block(test: &ModuleFile, line: &str) -> Splice {
     let first_block = test.blocks().next().map_or(0, |item| item.block.span.start);
     let preamble = test.excerpt(Span::new(0, first_block));
 
+    // The two patterns are a blank line with LF and with CRLF endings.
     let after_last_blank_line = ["\n\n", "\n\r\n"]
         .iter()
         .filter_map(|blank| Some(preamble.rfind(blank)? + blank.len()))
@@ -137,6 +140,7 @@ fn insert_variables_block(test: &ModuleFile, line: &str) -> Splice {
     let start = match after_last_blank_line {
         // Ignore a blank line that is inside a `/* */` comment.
         Some(offset) if !preamble[offset..].contains("*/") => offset,
+        // Otherwise insert at the very start, but after any byte order mark.
         _ => leading_bom(preamble).len(),
     };
 
@@ -146,6 +150,7 @@ fn insert_variables_block(test: &ModuleFile, line: &str) -> Splice {
 
 /// Inserts a line above the closing brace of a block.
 fn append_to_block(test: &ModuleFile, block: &Block, line: &str) -> Splice {
+    // The last byte of the block is its closing brace.
     let before_brace = test.excerpt(Span::new(0, block.span.end - 1));
     let line_start = before_brace.trim_end_matches([' ', '\t']).len();
 
@@ -172,6 +177,7 @@ fn append_to_block(test: &ModuleFile, block: &Block, line: &str) -> Splice {
 /// }
 /// ```
 fn expand_one_line_block(test: &ModuleFile, block: &Block, line: &str) -> Splice {
+    // This is the text after `variables` without the closing brace, such as ` { a = 1 `.
     let before_brace = test.excerpt(Span::new(block.header.end, block.span.end - 1));
     let argument = before_brace.trim().trim_start_matches('{').trim();
     let existing_argument = if argument.is_empty() {

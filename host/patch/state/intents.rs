@@ -52,6 +52,7 @@ impl StateIntents {
                 Edit::Retype(intent) => parse_retype(intent),
                 Edit::Carry(intent) => parse_carry(intent),
                 Edit::Split(intent) => parse_split(intent),
+                // Text edits and the intents that raise a version change no address.
                 _ => continue,
             };
             intents.insert(position, parsed);
@@ -63,6 +64,7 @@ impl StateIntents {
     pub fn retyped(&self) -> impl Iterator<Item = &Address> {
         self.0.values().filter_map(|intent| match intent {
             Ok(StateIntent::Retype(retype)) => Some(&retype.resource),
+            // A `carry`, a `split`, or a malformed intent.
             _ => None,
         })
     }
@@ -76,6 +78,7 @@ impl StateIntents {
 
 /// Builds the refusal for a `retype` with an invalid resource address or type.
 pub(super) fn invalid_retype(resource: &str, new_type: &str) -> Refusal {
+    // `rule_error` puts "The rule" before each of these messages.
     Refusal::rule_error(&format!(
         "retypes `{resource}` to `{new_type}`, which is not a resource and a type"
     ))

@@ -71,6 +71,7 @@ impl<'m> AnnotatedBlock<'m> {
                 break;
             }
             spans.push(line.span);
+            // The comment is one sentence, which may be wrapped over several lines.
             if line.text.ends_with('.') {
                 break;
             }
@@ -82,6 +83,7 @@ impl<'m> AnnotatedBlock<'m> {
     pub fn has_other_comment(&self) -> bool {
         let id_comment = self.id_comment();
 
+        // Walk up from the block to the first blank line.
         for line in self.lines_above.iter().rev() {
             if line.text.is_empty() {
                 break;
@@ -204,6 +206,7 @@ fn lines_within(source: &ModuleFile, span: Span) -> Vec<Line<'_>> {
         line_end += whole_line.len();
 
         let unindented = without_bom(whole_line).trim_start_matches([' ', '\t']);
+        // Only a prefix was trimmed so far, so the start can be counted back from the line's end.
         let start = line_end - unindented.len();
         let text = unindented.trim_end();
         lines.push(Line {

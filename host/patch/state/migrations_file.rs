@@ -107,6 +107,7 @@ fn with_new_types(expr: &Expr, root: &Module, new_types: &NewTypes) -> Expr {
 /// Adds a header to the existing text, or raises the minimum versions in its header if the new
 /// blocks need that. The result ends in a line break.
 fn with_header(existing: &str, blocks: &[StateBlock]) -> String {
+    // The header states one minimum version: that of the block with the newest feature.
     let feature = blocks
         .iter()
         .map(needed_feature)
@@ -126,6 +127,7 @@ fn with_header(existing: &str, blocks: &[StateBlock]) -> String {
         Some(old_line) if stated_version(old_line) < Some(feature.terraform) => {
             existing.replacen(old_line, &needs_line, 1)
         }
+        // The header already asks for a version that is new enough, or its line was deleted.
         _ => existing.to_owned(),
     };
     if !text.ends_with('\n') {
@@ -156,6 +158,7 @@ fn needed_feature(block: &StateBlock) -> &'static Feature {
     match block {
         StateBlock::Moved { from, to } => feature_for_move(resource_type(from), resource_type(to)),
         StateBlock::Stub(_) => &engine_features::STUB,
+        // The releases that support `removed` also support every `import` that regraft writes.
         StateBlock::Removed { .. } | StateBlock::Import(_) | StateBlock::Switch => {
             &engine_features::REMOVED
         }
@@ -181,6 +184,7 @@ fn format_block(block: &StateBlock) -> String {
 
 /// Prints a `removed` block that forgets an address, and keeps its object.
 pub(super) fn format_removed(from: &Address) -> String {
+    // Terraform rejects instance keys in `removed`: `a.b` is valid there, but `a.b[0]` is not.
     let from = from.keyless();
     format!("removed {{\n  from = {from}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}\n")
 }
@@ -193,6 +197,7 @@ pub(super) fn format_import(import: &LiftedImport) -> String {
     }
 
     let arguments = [
+        // `Expr::name` prints its text verbatim, so the address gets no quotes.
         ("to".to_owned(), Expr::name(&import.to.to_string())),
         ("id".to_owned(), import.id.clone()),
     ];
@@ -215,6 +220,7 @@ fn format_comment(text: &str) -> String {
     let mut line = "#".to_owned();
 
     for word in text.split_whitespace() {
+        // `<` leaves one column for the space before the word.
         let fits = line.len() + word.len() < print::WIDTH;
         if !fits && line != "#" {
             comment += &line;
@@ -238,6 +244,7 @@ fn format_stub(stub: &Stub) -> String {
         ..
     } = stub;
     let meta_arguments = match &stub.provider {
+        // The padding aligns the two `=` signs, as `terraform fmt` does.
         Some(provider) => format!("count    = 0\n  provider = {provider}"),
         None => "count = 0".to_owned(),
     };

@@ -108,6 +108,7 @@ fn shared_first_call<'a>(from: &'a Address, to: &Address) -> Option<&'a str> {
     let to_call = to.modules.first()?;
 
     let is_same_call = *name == to_call.name && from_key.is_none() && to_call.key.is_none();
+    // `keys()` has one entry per step: `module.a` has one, and `module.a.x.y` has two.
     let both_are_inside_call = from.keys().count() > 1 && to.keys().count() > 1;
     (is_same_call && both_are_inside_call).then_some(name)
 }

@@ -43,6 +43,7 @@ pub(super) fn is_new_on_branch(run: &Run, path: &CallPath, address: &Address) ->
         return false;
     }
 
+    // The whole root is new, and so is everything in it.
     let Some(base_root) = model.counterpart_in_base(path.top, base) else {
         return true;
     };
@@ -58,6 +59,7 @@ pub(super) fn is_new_on_branch(run: &Run, path: &CallPath, address: &Address) ->
 /// Returns whether a `moved` or `import` block in a module along `path` targets the address.
 fn is_target_of_a_block(path: &CallPath, address: &Address) -> bool {
     for (depth, directory) in path.directories().enumerate() {
+        // A block is relative to its own module, so keep only the calls below that module.
         let relative_address = address.prefixed_with_calls(path.names().skip(depth));
         let blocks = directory.module.refactoring();
 

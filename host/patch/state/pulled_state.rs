@@ -245,6 +245,7 @@ impl<'m> CodeInstances<'m> {
         let ImportTarget { path, resource, .. } = target;
 
         Some(Self {
+            // The last argument says whether to assume the root's variable defaults and tfvars.
             certain: InstanceIds::lift(model, identities, path, *resource, id, false)?,
             assumed: InstanceIds::lift(model, identities, path, *resource, id, true)?,
         })
@@ -257,11 +258,13 @@ impl<'m> CodeInstances<'m> {
 fn awaits_new_keys(state: &State, path: &CallPath, address: &Address) -> bool {
     for (depth, directory) in path.directories().enumerate() {
         for moved in &directory.module.refactoring().moves {
+            // `covers` ignores instance keys, so this holds for `a.b[0]` -> `a.b["x"]`.
             let changes_only_keys = moved.from.covers(&moved.to);
             if !changes_only_keys {
                 continue;
             }
 
+            // A `moved` block is relative to its own module, which is `depth` calls below the root.
             let from = moved.from.prefixed_with_calls(path.names().take(depth));
             if from.covers(address) && has_instance_with_key(state, address, &from) {
                 return true;
@@ -275,6 +278,7 @@ fn awaits_new_keys(state: &State, path: &CallPath, address: &Address) -> bool {
 ///
 /// For example, `module.m[0].a.b` matches the prefix `module.m[0]`, but not `module.m[1]`.
 fn has_instance_with_key(state: &State, address: &Address, prefix: &Address) -> bool {
+    // `keys()` has one entry per module call and resource, which is `None` for a step with no key.
     let last_step = prefix.keys().count() - 1;
     let key = prefix.keys().nth(last_step);
 

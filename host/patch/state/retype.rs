@@ -43,9 +43,11 @@ pub(in crate::patch) fn retype(
     require_readable(directory)?;
     require_unambiguous(module, &address)?;
     require_free_address(module, &new_address)?;
+    // Called only for its check: refuse early if the declaration's file is not editable.
     prepare_edit(model, &declaration.place(), edit_set)?;
     require_no_overlay(model, directory, &address, declaration)?;
 
+    // A data source is read again on every plan, so it has no state to migrate.
     if declaration.block.kind == "resource" {
         require_no_pending_rollback(run, directory, &new_address)?;
 
@@ -172,6 +174,7 @@ fn retype_in_code(
     let new_type = &intent.new_type;
 
     for declaration in module.declarations(&address) {
+        // The first label is the type: `resource "TYPE" "NAME"`.
         let type_span = declaration.block.labels[0].span;
         rename_type(model, declaration.source, type_span, new_type, edit_set)?;
     }

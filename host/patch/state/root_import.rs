@@ -77,6 +77,7 @@ pub(super) fn import_in_root(
         }
     };
 
+    // With a pulled state, the ids were compared with the real ones, so the base is not needed.
     if transfer.is_retype && states.is_none() {
         mark_unsafe_if_id_changed(run, &target, import.id, edit_set);
     }
@@ -118,6 +119,7 @@ fn build_missing_import(
         for_consumers: false,
     };
 
+    // States that lack the old address have no ids to compare or to supply.
     let states = states.filter(|states| !states.all_lack_resource());
     let effects = &import.effects;
     let block = build_import_block(run, target, options, states, effects, edit_set, details)?;

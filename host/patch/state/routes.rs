@@ -35,6 +35,8 @@ pub(super) fn carry_state(
             require_unsafe(edit_set)?;
             carry_by_rewrite(run, transfer, edit_set)
         }
+        // These routes write no state blocks, so tell the guard that the old address is left on
+        // purpose.
         Route::Consumer | Route::Undeployed => {
             require_unsafe(edit_set)?;
             for path in call_paths_to(&run.view.model, transfer.owner)? {
@@ -57,6 +59,7 @@ fn require_unsafe(edit_set: &EditSet) -> Result<(), Refusal> {
         return Ok(());
     }
 
+    // The user reads this as "The rule took a route that carries no state, ...".
     Err(Refusal::rule_error(
         "took a route that carries no state, in a patch that is not `unsafe`",
     ))

@@ -58,7 +58,10 @@ pub(in crate::patch) fn split(
     for path in paths {
         let root = path.top;
         match root.kind {
+            // A published module's roots are in other repositories, and a fragment is never
+            // applied.
             DirectoryKind::Published | DirectoryKind::Fragment => continue,
+            // The examples of a published module are assumed not to be deployed, without a warning.
             DirectoryKind::Example if is_published => continue,
             _ => {}
         }
@@ -111,6 +114,7 @@ fn import_part(
     let root = target.path.top;
 
     require_plain_instances(target)?;
+    // No `removed` block is written, but `REMOVED` also stands for the forms of `import` used here.
     require_feature(model, root, &REMOVED)?;
 
     let options = ImportOptions {

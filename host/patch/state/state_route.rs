@@ -38,6 +38,7 @@ pub(super) fn carry_by_rewrite(
         transfer.from.with_type(&new_resource.kind).keyless() == transfer.to.keyless();
     let module = match transfer.declaring_module(model) {
         Some(module) if changes_only_type => module,
+        // The name or the module changes too, or the declaring module cannot be read.
         _ => {
             return Err(Refusal::new(
                 RefusalKind::Conflict,
@@ -70,6 +71,7 @@ pub(super) fn carry_by_rewrite(
         if path.top.kind == DirectoryKind::Root {
             edit_set.plan_for(path.top.path()).rewrites += 1;
 
+            // `local()` drops the module calls, which `path` then supplies from this root.
             let old_address = transfer.from.local().prefixed_with_calls(path.names());
             retype_imports(model, path.top, &old_address, &new_resource.kind, edit_set)?;
         }

@@ -60,10 +60,14 @@ impl TestRetype<'_> {
         }
 
         for item in test.blocks() {
+            // A `run` block can test another module than its own, with `module { source = "./setup"
+            // }`.
             let Some(tested_module) = self.model.tested_directory(owner, item.block) else {
                 continue;
             };
 
+            // Assertions can name only the resources of the tested module itself, not those of its
+            // children.
             if item.block.kind == "run" && tested_module.path() == self.directory.path() {
                 self.rename_references(item, edit_set)?;
             }
@@ -122,6 +126,7 @@ impl TestRetype<'_> {
             }
         }
 
+        // The arguments can be nested, as in `run { override_resource { target = a.b } }`.
         for block in &item.block.body.blocks {
             self.rename_targets(TopLevelBlock { block, ..item }, tested_module, edit_set)?;
         }
@@ -159,6 +164,7 @@ impl TestRetype<'_> {
             add_splice(self.model, insert_copy(test, mock, self.new_type), edit_set)?;
         }
 
+        // Mocks are at the top level of a `.tfmock.hcl` file, but inside `mock_provider` in a test.
         for block in blocks {
             if block.kind == "mock_provider" {
                 self.copy_mocks(test, &block.body.blocks, edit_set)?;
@@ -185,11 +191,13 @@ fn targeted_addresses(item: TopLevelBlock) -> Vec<Address> {
 fn find_mock<'b>(blocks: &'b [Block], mock_kind: &str, mocked_type: &str) -> Option<&'b Block> {
     blocks
         .iter()
+        // The first label is the mocked type: `mock_resource "aws_vpc"`.
         .find(|block| block.kind == mock_kind && block.label(0) == mocked_type)
 }
 
 /// Returns the splice that inserts a copy of a mock for `new_type` above that mock.
 fn insert_copy(test: &ModuleFile, mock: &Block, new_type: &str) -> Splice {
+    // Copy the text before and after the first label, which is the mocked type.
     let label = mock.labels[0].span;
     let head = test.excerpt(Span::new(mock.span.start, label.start));
     let tail = test.excerpt(Span::new(label.end, mock.span.end));
@@ -198,5 +206,6 @@ fn insert_copy(test: &ModuleFile, mock: &Block, new_type: &str) -> Splice {
     let indent = &text_before[text_before.trim_end_matches([' ', '\t']).len()..];
 
     let place = test.place(Span::empty_at(mock.span.start));
+    // The copy takes over the existing indentation, so the original needs it again.
     Splice::replace(place, format!("{head}{new_type}{tail}\n\n{indent}"))
 }

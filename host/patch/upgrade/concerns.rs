@@ -85,6 +85,7 @@ fn mark_upgrade_if_unproven(run: &Run, release: &ProviderRelease, parts: &mut [&
 
     let mut notes_by_entry_point: HashMap<&str, Vec<String>> = HashMap::new();
     let mut unsafe_groups = BTreeSet::new();
+    // First find the groups that have a concern or an unread module.
     for (part, &group) in parts.iter_mut().zip(&groups) {
         if has_only_a_concern(part) {
             unsafe_groups.insert(group);
@@ -102,6 +103,7 @@ fn mark_upgrade_if_unproven(run: &Run, release: &ProviderRelease, parts: &mut [&
         }
     }
 
+    // Then mark every edit set in those groups.
     for (part, group) in parts.iter_mut().zip(&groups) {
         if unsafe_groups.contains(group) {
             part.safety = Safety::Unsafe;
@@ -142,6 +144,7 @@ fn describe_unread_modules(
 
     let release_name = format!("{} {}", path::name(provider), version.short());
     let mut notes = Vec::new();
+    // A module that is called several times is reported once, under its first call path.
     let mut visited_directories = BTreeSet::new();
     for path in model.paths_from(entry_point) {
         if !visited_directories.insert(path.end().path()) {
@@ -174,6 +177,7 @@ fn explain_missing_module(path: &CallPath, name: &str, cause: &Obstacle) -> Stri
     if let Some(call) = path.end().module.call(name)
         && let Some(source) = call.value("source")
         && let Some(source) = source.as_str()
+        // Terraform treats a source as local only if it starts with `./` or `../`.
         && !source.starts_with('.')
     {
         return format!(

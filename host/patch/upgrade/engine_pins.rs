@@ -50,12 +50,14 @@ pub(in crate::patch) fn raise_engine(
     if let Some(obstacle) = obstacle {
         let refusal = Refusal::new(
             RefusalKind::Version,
+            // For example: "PLACE also pins the image's digest."
             format!("{citation} {obstacle}."),
             format!("Raise it to {version} by hand."),
         );
         return Err(refusal.with_related(&place, "the engine's version is set here"));
     }
 
+    // Edit only the text between the quotes, if there are any.
     let is_quoted = text.len() < source_text.len();
     let start = place.span.start + usize::from(is_quoted);
     let unquoted_place = Place {

@@ -24,5 +24,6 @@ use crate::model::Version;
 /// Parses the version that an intent asks for.
 fn parse_wanted_version(text: &str) -> Result<Version, Refusal> {
     Version::parse(text)
+        // The user reads this as "The rule asks for the version `x`."
         .ok_or_else(|| Refusal::rule_error(&format!("asks for the version `{text}`")))
 }

@@ -70,6 +70,7 @@ fn find_open_errors<'e>(edit_sets: &[EditSet], errors: &[ErrorFinding<'e>]) -> V
     let mut open_errors = Vec::new();
     for error in errors {
         let has_unsafe_patch = match safety_by_finding.get(&error.finding) {
+            // The error has no patch at all.
             None => false,
             Some(Safety::Unsafe) => true,
             Some(Safety::Safe | Safety::State) => continue,
@@ -90,6 +91,7 @@ fn find_blocking_errors<'e>(
     edit_set: &EditSet,
     open_errors: &'e [OpenError<'e>],
 ) -> Vec<&'e OpenError<'e>> {
+    // Only an edit set that is part of an upgrade can be blocked.
     let (Some(component), Some(_)) = (edit_set.component, &edit_set.upgrade) else {
         return Vec::new();
     };

@@ -86,10 +86,13 @@ fn find_constraints_to_raise(
         let is_same_major = tightest_constraint
             .range
             .lowest
+            // The first field of a `Version` is its major.
             .is_some_and(|lowest| lowest.0 == need.minimum.0);
 
         match own_constraint {
             Some(constraint) if is_same_major => constraints.push(constraint),
+            // Neither directory has a constraint to raise, or raising it would cross a major
+            // version.
             _ => {
                 let cause = format!(
                     "also allows older releases (`{}`)",
@@ -157,6 +160,7 @@ fn find_low_constraint(
         }
     }
 
+    // A valid lock has returned above, so this one is outside the constraints.
     if versions.lock.is_some() {
         edit_set.add_note(format!(
             "The lock file of {} is outside the constraint on {}. Run `init -upgrade` there.",
@@ -189,6 +193,8 @@ fn unmet_need_refusal(
     let minimum = need.minimum.short();
     let refusal = Refusal::new(
         RefusalKind::Version,
+        // For example: "It needs aws 5.2 or later, and PLACE locks 5.1.0. Upgrade it, or pass `--to
+        // aws@5.2`."
         format!(
             "It needs {name} {minimum} or later, and {} {cause}.",
             model.format_place(place)
@@ -234,6 +240,8 @@ fn add_upgrade_edits(
                     || (must_exclude_older && allows_older)
                 {
                     raise_constraint(run, constraint, provider, version, edit_set)?;
+                    // The raised constraint also binds every other entry point that calls this
+                    // module.
                     pending_entry_points.extend(model.entry_points(module));
                 }
             }
@@ -248,6 +256,7 @@ fn add_upgrade_edits(
             ));
         }
         if entry_point.kind == DirectoryKind::Root {
+            // Record that the root is affected, even if its plan stays empty.
             edit_set.plan_for(entry_point.path());
         }
     }
@@ -324,6 +333,7 @@ fn cap_below_next_major(run: &Run, constraint: &Constraint, provider: &str) -> O
     }
 
     let mut terms = Vec::new();
+    // Keep only the exclusions. The new minimum and the ceiling replace every other term.
     for term in constraint.text.split(',').map(str::trim) {
         if term.starts_with("!=") {
             terms.push(term.to_owned());

@@ -37,6 +37,7 @@ fn file_header(changes: &FileChanges, path: &str) -> String {
     let tab = if path.contains(' ') { "\t" } else { "" };
 
     let names = if !changes.originals.contains_key(path) {
+        // `100644` is git's mode for a regular file that is not executable.
         format!("new file mode 100644\n--- /dev/null\n+++ {new_name}{tab}")
     } else if changes.deletes(path) {
         format!("deleted file mode 100644\n--- {old_name}{tab}\n+++ /dev/null")
@@ -77,6 +78,7 @@ fn split_lines(bytes: &[u8]) -> Vec<&[u8]> {
 ///
 /// A report can only contain UTF-8, so such a line would be altered and the diff would not apply.
 fn drop_undecodable_context(hunk: &mut [DiffOp], old_lines: &[&[u8]]) {
+    // The leading context: keep only the lines after the last undecodable one.
     if let Some(DiffOp::Equal {
         old_index,
         new_index,
@@ -92,6 +94,7 @@ fn drop_undecodable_context(hunk: &mut [DiffOp], old_lines: &[&[u8]]) {
         }
     }
 
+    // The trailing context: keep only the lines before the first undecodable one.
     if let Some(DiffOp::Equal { old_index, len, .. }) = hunk.last_mut() {
         let context = &old_lines[*old_index..][..*len];
         if let Some(first_undecodable) = context.iter().position(is_undecodable) {
@@ -118,6 +121,7 @@ fn write_hunk(hunk: &[DiffOp], old_lines: &[&[u8]], new_lines: &[&[u8]], diff: &
         if diff_op.tag() == DiffTag::Equal {
             write_lines(b' ', &old_lines[diff_op.old_range()], diff);
         } else {
+            // An insertion has an empty old range, and a deletion an empty new one.
             write_lines(b'-', &old_lines[diff_op.old_range()], diff);
             write_lines(b'+', &new_lines[diff_op.new_range()], diff);
         }
@@ -144,6 +148,7 @@ fn write_lines(sign: u8, lines: &[&[u8]], diff: &mut Vec<u8>) {
         diff.push(sign);
         diff.extend_from_slice(line);
         if !line.ends_with(b"\n") {
+            // This is how a unified diff marks a last line that has no line break.
             diff.extend_from_slice(b"\n\\ No newline at end of file\n");
         }
     }

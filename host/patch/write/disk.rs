@@ -13,6 +13,7 @@ use crate::workspace::{self, path};
 
 /// Returns whether `path` is inside the working tree, with no symlink among its parent folders.
 pub(super) fn stays_inside(top: &Path, path: &str) -> bool {
+    // Compare in lower case, since `.GIT` is `.git` on a case-insensitive file system.
     if !path.split('/').all(is_plain_name) || workspace::is_skipped(&path.to_lowercase()) {
         return false;
     }
@@ -55,6 +56,7 @@ pub(super) fn has_content(file: &Path, content: Option<&[u8]>) -> bool {
             fs::read(file).is_ok_and(|bytes| bytes == content)
         }
         (Err(error), None) => error.kind() == ErrorKind::NotFound,
+        // The file is missing or present when it should not be, or is a symlink or a folder.
         _ => false,
     }
 }
@@ -64,6 +66,7 @@ pub(super) fn has_content(file: &Path, content: Option<&[u8]>) -> bool {
 /// The name is hidden, so that Terraform and OpenTofu ignore the file. It is also deterministic, so
 /// that a later run can delete a leftover.
 pub(super) fn staging_path(top: &Path, path: &str) -> PathBuf {
+    // A digest of fixed length keeps the name short, however long the target's name is.
     let name = format!(".regraft-{}.tmp", &digest(path.as_bytes())[..16]);
     top.join(path::parent(path)).join(name)
 }
@@ -80,6 +83,7 @@ pub(super) fn stage(top: &Path, path: &str, content: &[u8]) -> io::Result<()> {
         copy_owner(&target, &file);
         file.set_permissions(target.permissions())?;
     } else if let Ok(folder) = folder.metadata() {
+        // A new file gets the owner of its folder.
         copy_owner(&folder, &file);
     }
 

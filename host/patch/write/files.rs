@@ -48,6 +48,7 @@ pub(super) fn write_all_or_none(changes: &FileChanges, top: &Path) -> Result<()>
         return journal.end();
     };
 
+    // The write failed, so undo the files that were written, the last one first.
     for path in written_paths.into_iter().rev() {
         if restore_file(changes, top, path).is_err() {
             // Keep the journal, so that the next run can complete the change.
@@ -94,6 +95,7 @@ pub(super) fn has_old_content(changes: &FileChanges, top: &Path, path: &str) -> 
 /// Returns whether the file on disk has its content from after the change.
 pub(super) fn has_new_content(changes: &FileChanges, top: &Path, path: &str) -> bool {
     if changes.deletes(path) {
+        // `None` means that the file must not exist.
         return has_content(&top.join(path), None);
     }
     has_content(&top.join(path), Some(changes.new_bytes(path)))
@@ -102,6 +104,7 @@ pub(super) fn has_new_content(changes: &FileChanges, top: &Path, path: &str) -> 
 fn check_writable(changes: &FileChanges, top: &Path, path: &str) -> Result<()> {
     let file = top.join(path);
 
+    // The caller prefixes each message with "Cannot write PATH, so no file was changed".
     ensure!(
         stays_inside(top, path),
         "a link or a cache lies on its way; replace the link with a folder"
@@ -139,6 +142,7 @@ fn stage_file(changes: &FileChanges, top: &Path, path: &str) -> Result<()> {
 }
 
 fn commit_file(changes: &FileChanges, top: &Path, path: &str) -> Result<()> {
+    // Check again, since an editor may have saved the file while the others were staged.
     ensure!(has_old_content(changes, top, path), CHANGED_MEANWHILE);
 
     if changes.deletes(path) {

@@ -57,15 +57,18 @@ impl<'t> Journal<'t> {
     /// Fails if an interrupted run left a change half-written, since findings on that code would be
     /// misleading.
     pub fn ensure_no_interrupted_write(top: &Path) -> Result<()> {
+        // Unlike `exists`, `symlink_metadata` also sees a dangling link.
         if top.join(JOURNAL_FILE).symlink_metadata().is_err() {
             return Ok(());
         }
 
+        // Taking the lock waits for a run that is still writing, which then deletes its journal.
         let journal = Journal::lock(top);
         let Some(changes) = journal.read()? else {
             return Ok(());
         };
 
+        // The run may have been killed before its first write or after its last, which is harmless.
         let is_consistent = changes
             .files
             .keys()
@@ -176,6 +179,7 @@ impl<'t> Journal<'t> {
             undecodable: changes.undecodable.clone(),
         };
         file.write_all(&serde_json::to_vec(&record)?)?;
+        // Flush to disk before the rename, so that a crash cannot leave a truncated journal.
         file.sync_all()?;
 
         commit_staged(self.top, JOURNAL_FILE)?;
@@ -195,6 +199,7 @@ impl<'t> Journal<'t> {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             other => other?,
         };
+        // `read` prefixes these messages with "Cannot read the journal of an interrupted run. ...".
         ensure!(metadata.is_file(), "it is no plain file");
 
         let bytes = fs::read(&file)?;
