@@ -62,6 +62,7 @@ fn project_pin(project: Cursor, server_default: Option<&Pin>) -> Option<Pin> {
         });
     }
 
+    // A project that sets neither a version nor `terraform_distribution` has no pin.
     Some(Pin::open(Some(engine), place_of(distribution?)))
 }
 

@@ -67,6 +67,7 @@ impl<'d> PipelineReader<'_, 'd> {
             self.read_steps(steps);
         } else {
             for child in node.items().into_iter().chain(node.values()) {
+                // Only scalars have text, so this descends into mappings and lists.
                 if child.text().is_none() {
                     self.visit(child);
                 }
@@ -81,6 +82,8 @@ impl<'d> PipelineReader<'_, 'd> {
         let mut installed = InstalledEngines::default();
 
         for step in steps.items() {
+            // Test for the installer first: `TerraformInstaller@1` also contains `Terraform`, by
+            // which `find_commands` recognises a task that runs the engine.
             if task_name(step).contains(AZURE.installer_task) {
                 let pin = self.installer_pin(step);
                 if step.get("condition").is_some() {
@@ -144,6 +147,7 @@ impl<'d> PipelineReader<'_, 'd> {
             text = text.replace(variable, "$CI_PROJECT_DIR");
         }
 
+        // Every piece but the first starts with a name: `a/$(ENV)/b` splits into `a/` and `ENV)/b`.
         let mut pieces = text.split("$(");
         let mut expanded = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {

@@ -36,6 +36,8 @@ impl Model {
     /// The list is empty with `--engine`, which makes pins irrelevant.
     pub fn unread_pins(&self) -> BTreeSet<UnreadPath> {
         let mut unread = BTreeSet::new();
+        // Pins and engine bounds are computed on first use. Those that nothing has asked for cannot
+        // have affected the run, so they are not computed here.
         let Some(pins) = self.pins.get() else {
             return unread;
         };
@@ -76,6 +78,7 @@ impl Pins {
 
         match scope {
             PinScope::Directory(folder) => {
+                // Index by the real path, since the folder that a pipeline names may be a symlink.
                 if let Some(real) = model.tree.resolve(".", &folder) {
                     add_once(self.by_directory.entry(real).or_default(), pin);
                 }
@@ -130,6 +133,7 @@ impl<'m> Collector<'m> {
         resources::read_pins(model, &mut self.found);
 
         for (path, file) in model.tree.iter() {
+            // A foreign file belongs to a nested repository or an installed module.
             if !file.foreign {
                 self.read_version_file(path, file);
                 self.read_plain_text(path, file);
@@ -147,6 +151,7 @@ impl<'m> Collector<'m> {
             }
         }
 
+        // Link the readers' pins first, so that plain-text matches of the same text are dropped.
         for found in self.found {
             self.pins.link(model, &found.pin, found.scope);
             self.understood.insert(found.pin.place);
@@ -179,6 +184,7 @@ impl<'m> Collector<'m> {
 
         match file.text() {
             Ok(text) => self.in_plain_text.extend(plain_text::find_pins(path, text)),
+            // No tool can read this file (a broken link, for example), so it hides no pin.
             Err(_) if file.is_unreadable_by_engine() => {}
             Err(cause) => {
                 let pin = Pin::in_unread_file(None, path, cause);

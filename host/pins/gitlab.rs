@@ -18,6 +18,7 @@ pub(super) fn read_pins(pipeline: Cursor, found: &mut Vec<ScopedPin>) {
         return;
     };
 
+    // GitLab accepts a single entry under `include`, as well as a list.
     for include in includes.items_or_self() {
         let address = include.text_at("component").unwrap_or_default();
         if !address.contains(GITLAB_COMPONENT.address_part) {

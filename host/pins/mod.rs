@@ -121,6 +121,7 @@ struct ScopedPin {
 
 /// Returns the place of `part`, which must be a slice of `text`, the content of the file at `path`.
 fn place_of_slice(path: &str, text: &str, part: &str) -> Place {
+    // `part` points into `text`, so the difference of their addresses is its byte offset.
     let start = part.as_ptr().addr() - text.as_ptr().addr();
     Place {
         path: path.to_owned(),

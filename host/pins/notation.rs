@@ -61,6 +61,7 @@ fn parse_prefix_or_constraint(text: &str) -> Option<Range> {
 }
 
 fn parse_tfenv(text: &str) -> Option<Range> {
+    // `latest:^1.5` selects the newest release that matches the regular expression.
     if let Some(pattern) = text.strip_prefix("latest:") {
         return parse_regex(pattern);
     }
@@ -82,11 +83,13 @@ fn parse_regex(pattern: &str) -> Option<Range> {
     let pattern = pattern.strip_prefix('^')?;
     let pattern = pattern.replace("\\.", ".").replace("[.]", ".");
 
+    // Split after the literal digits and dots: `1.5.[0-9]+$` into `1.5.` and `[0-9]+$`.
     let rest = pattern.trim_start_matches(is_digit_or_dot);
     let start = &pattern[..pattern.len() - rest.len()];
     let allows_any_number =
         start.ends_with('.') && ANY_NUMBER_PATTERNS.iter().any(|any| rest.starts_with(any));
     let is_understood = allows_any_number || rest.is_empty() || rest == "$";
+    // An alternative, as in `^1.5.*|^1.6.*`, may match releases with another prefix.
     if !is_understood || rest.contains('|') {
         return None;
     }
@@ -137,6 +140,7 @@ fn parse_npm_alternative(text: &str) -> Option<Range> {
     let mut range = Range::default();
     let mut rest = text.trim_matches(is_separator);
     while !rest.is_empty() {
+        // Take one term off the front. A space may follow its operator, as in `>= 1.3`.
         let after_operator = rest.trim_start_matches(['<', '>', '=', '!', '~', '^']);
         let operator = &rest[..rest.len() - after_operator.len()];
 
@@ -175,9 +179,12 @@ fn parse_npm_term(operator: &str, version: &str) -> Option<Range> {
         // Excluding a single release changes neither bound.
         "!" | "!=" => {}
         ">=" => range.lowest = prefix_range.lowest,
+        // `>1.6` excludes every 1.6.x, so it starts at 1.7.0.
         ">" => range.lowest = prefix_range.below,
         "<" => range.below = prefix_range.lowest,
         "<=" => range.below = prefix_range.below,
+        // A caret fixes the first part that is not zero: `^1.5.2` allows 1.x, `^0.12.3` allows
+        // 0.12.x, and `^0.0.3` allows only itself.
         "^" if major > 0 => range = extend_to_prefix(prefix_range, &major.to_string())?,
         "^" if minor == 0 => range = prefix_range,
         "^" | "~" | "~>" => range = extend_to_prefix(prefix_range, &format!("{major}.{minor}"))?,

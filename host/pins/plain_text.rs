@@ -137,6 +137,8 @@ fn assigned_word<'t>(line: &'t str, name: &str) -> Option<&'t str> {
 
         let after_name = &line[start + name.len()..];
         let value = after_name.trim_start_matches([' ', '\t', '=', ':', '?', '"', '\'']);
+        // Without a separator, the match is only the start of a longer name, as in
+        // `TF_VERSION_FILE`.
         if value.len() < after_name.len() {
             return Some(first_word(value));
         }

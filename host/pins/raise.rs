@@ -23,6 +23,7 @@ pub fn raise_pin_text(text: &str, version: Version, is_constraint: bool) -> Opti
     let first_digit = text.find(|character: char| character.is_ascii_digit())?;
     let (prefix, rest) = text.split_at(first_digit);
     let number = without_wildcard(rest);
+    // An operator or several terms, as in `>= 1.3, < 1.6`, make the text a constraint.
     if !PLAIN_PREFIXES.contains(&prefix) || Version::parse(number).is_none() {
         return raise_constraint(text, prefix, version);
     }
@@ -41,6 +42,8 @@ fn raise_constraint(text: &str, prefix: &str, version: Version) -> Option<String
     let range = Range::parse_constraint(text)?;
     let is_one_minor = range.lowest.is_some() && range.below == range.lowest.map(next_minor);
 
+    // Raised to 1.10.1, `= 1.5.7` stays exact and `~> 1.5.0` becomes `~> 1.10.1`. A range that ends
+    // too low, such as `< 1.6`, is replaced by `>= 1.10.1, < 1.11`.
     let raised = if range.single_version().is_some() {
         format!("{prefix}{version}")
     } else if text.contains("~>") && is_one_minor {

@@ -75,6 +75,8 @@ impl<'m> ResourceInstance<'m> {
                     single.with_each(collection.with_expr(key), collection.with_expr(value))
                 })
                 .collect(),
+            // This is `toset([...])`, whose call `follow` has removed. In a set, `each.key` and
+            // `each.value` are both the element.
             ExprKind::Tuple(items) => items
                 .iter()
                 .map(|item| {
@@ -186,6 +188,8 @@ impl<'m> ResourceInstance<'m> {
             return Some(value);
         };
 
+        // For `local.versions["prod"]`, `first` is `local` and the keys are `versions` and `prod`.
+        // A computed index has no key, and ends the search.
         let keys: Vec<String> = steps
             .iter()
             .map(TraversalStep::key)

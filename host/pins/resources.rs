@@ -112,6 +112,7 @@ impl RunnerInstance<'_> {
     fn scoped_pin(&self, model: &Model) -> Option<ScopedPin> {
         let mut pin = self.pin()?;
 
+        // A runner works at the top of the repository unless the resource names a directory.
         let folder = if self.instance.is_set(self.product.directory) {
             self.declared_directory()
         } else {
@@ -125,6 +126,8 @@ impl RunnerInstance<'_> {
             // Every repository has a root directory, so `.` is no evidence that this one is meant.
             (Repository::Unknown, Some(folder)) if folder == "." => return None,
             (Repository::Unknown, Some(folder)) => {
+                // A computed repository, such as `var.repo`, may be another one with the same
+                // folder.
                 pin.is_binding &= !self.instance.is_computed(self.product.repository);
                 PinScope::Directory(folder)
             }
@@ -138,6 +141,8 @@ impl RunnerInstance<'_> {
         let selected_engine = tool.as_deref().and_then(parse_engine);
         let version = self.find_version(selected_engine)?;
 
+        // A selector that is set but has no known value, as in
+        // `terraform_workflow_tool = var.tool`, may choose either engine.
         let is_engine_unknown = match tool {
             Some(tool) => tool == CUSTOM_TOOL,
             None => self.has_selector(),
@@ -154,6 +159,7 @@ impl RunnerInstance<'_> {
 
         let mut pin = Pin::parse(engine, self.product.notation, text, place);
         pin.is_binding = version.value.is_binding;
+        // `terraform_version = null` is the same as leaving it out, and allows any release.
         if expr.as_str().is_none() && !expr.is_null() {
             pin.unread = Some(UnreadVersion::Computed);
         }

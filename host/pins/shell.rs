@@ -40,6 +40,7 @@ pub(super) struct EngineCommand {
 
 /// Lists the runs of an engine in a script. `start` is the working directory, if that is known.
 pub(super) fn find_engine_commands(script: &str, start: Option<String>) -> Vec<EngineCommand> {
+    // Join the lines that a trailing backslash continues.
     let script = script.replace("\\\r\n", " ").replace("\\\n", " ");
     let mut commands = Vec::new();
     let mut current_dir = start;
@@ -54,6 +55,7 @@ pub(super) fn find_engine_commands(script: &str, start: Option<String>) -> Vec<E
                 }
                 current_dir = match arguments.first() {
                     Some(target) => resolve(current_dir.as_deref(), target),
+                    // A bare `cd` goes to the home directory, which is not in the repository.
                     None => None,
                 };
             }
@@ -70,6 +72,7 @@ pub(super) fn find_engine_commands(script: &str, start: Option<String>) -> Vec<E
             _ => {}
         }
 
+        // A `cd` in a subshell, as in `(cd a && tofu init)`, lasts only until the `)`.
         if command.ends_with('(') {
             directory_stack.push(current_dir.clone());
         } else if command.ends_with(')') {
@@ -112,6 +115,7 @@ fn join_plain_path(folder: &str, target: &str) -> Option<String> {
 fn split_commands(script: &str) -> Vec<&str> {
     let mut commands = Vec::new();
     for line in script.lines() {
+        // A `#` starts a comment only at the start of a word, so `${#list}` is kept.
         let code = line.split(" #").next().unwrap_or(line);
         if !code.starts_with('#') {
             commands.extend(code.split_inclusive(SEPARATORS));
@@ -144,6 +148,7 @@ fn find_scope(arguments: &[&str], current: Option<&str>) -> Option<PinScope> {
         return Some(PinScope::Unstated);
     };
 
+    // `terragrunt run-all plan` and `terragrunt run --all plan` run every unit below the folder.
     if arguments.contains(&"run-all") || arguments.contains(&"--all") {
         Some(PinScope::Units(folder))
     } else {

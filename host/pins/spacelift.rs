@@ -13,6 +13,7 @@ use crate::workspace::path;
 pub(super) fn read_pins(model: &Model, config: Cursor, found: &mut Vec<ScopedPin>) {
     let defaults = config.get("stack_defaults");
     let mut stacks = config.values_at("stacks");
+    // `stack_defaults` also applies to stacks that the file does not list.
     if stacks.is_empty()
         && let Some(defaults) = defaults
     {

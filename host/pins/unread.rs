@@ -69,6 +69,7 @@ pub(super) fn placeholder_pins(
 
     let mut pins = Vec::new();
     for folder in runnable_folders(model) {
+        // A file whose text is not available may name any folder.
         if text.is_none_or(|text| may_name_folder(text, folder)) {
             let pin = Pin::in_unread_file(None, path, cause);
             pins.push(pin.with_scope(PinScope::Directory(folder.to_owned())));

@@ -47,10 +47,12 @@ impl Model {
     ) -> VersionFiles {
         let mut applicable_files = VersionFiles::default();
 
+        // `ancestors` starts with the folder itself, so nearer files are seen first.
         for (distance, folder) in path::ancestors(folder).enumerate() {
             let is_overruled = !applicable_files.nearest.is_empty();
 
             for pin in read_folder(self, folder, minimum_version) {
+                // A pin has no engine if it stands for a mise or asdf file that could not be read.
                 if pin.engine.is_some() && !applicable_files.has_pin_for(pin.engine) {
                     applicable_files.nearest.push(NearestPin { distance, pin });
                 } else if pin.unread.is_some() && !is_overruled {
@@ -72,6 +74,7 @@ impl Model {
 pub(super) fn read_if_version_file(path: &str, file: &File) -> Vec<Pin> {
     for version_file in &VERSION_FILES {
         if let Some(folder) = path.strip_suffix(version_file.name)
+            // Match whole path segments only, so that `old-mise.toml` is not `mise.toml`.
             && (folder.is_empty() || folder.ends_with('/'))
         {
             return read_file(version_file.format, path, file);

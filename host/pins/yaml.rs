@@ -22,6 +22,7 @@ impl Pin {
     /// Parses a YAML node as a version. A null or non-scalar node allows any release.
     pub(super) fn from_yaml(node: Cursor, engine: Option<Engine>, notation: Notation) -> Self {
         let text = match node.text() {
+            // `~` and `null` are YAML's spellings of null. Every notation reads "" as any release.
             None | Some("~" | "null") => "",
             Some(text) => text,
         };

@@ -41,6 +41,7 @@ pub fn code(text: &str) -> String {
     let text = to_single_line(text);
     let ticks = "`".repeat(longest_backtick_run(&text) + 1);
 
+    // A backtick at either end would merge with the delimiter. Markdown strips the padding again.
     if text.is_empty() || text.starts_with('`') || text.ends_with('`') {
         format!("{ticks} {text} {ticks}")
     } else {
@@ -64,6 +65,7 @@ pub(super) fn html_code(text: &str) -> String {
 
 /// Puts text in a fenced block that nothing inside can close.
 pub fn fenced(language: &str, text: &str) -> String {
+    // A fence needs at least three backticks, and only a run at least as long can close it.
     let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
     let lines: String = text
         .lines()
@@ -108,6 +110,7 @@ pub(crate) fn printable(text: &str) -> String {
 
 /// Splits text into words at spaces, keeping each code span in one word.
 fn split_words(text: &str) -> Vec<&str> {
+    // With an odd number of backticks, there is no telling where the spans are, so all are ignored.
     let backticks_are_paired = text.matches('`').count().is_multiple_of(2);
 
     let mut words = Vec::new();
@@ -137,6 +140,7 @@ fn could_open_block(word: &str) -> bool {
 /// Returns whether a word can be neither markup, nor a link, nor a reference such as `GH-12`.
 fn is_plain_word(word: &str) -> bool {
     let lower = word.to_lowercase();
+    // GitHub links `www.example.com` even without a scheme.
     word.chars().all(is_plain_character) && !lower.contains("www.") && !lower.contains("gh-")
 }
 
@@ -154,11 +158,13 @@ fn without_punctuation(word: &str) -> &str {
 fn word_as_code(word: &str) -> String {
     let inner = without_punctuation(word);
     let splits_parentheses = inner.matches('(').count() != inner.matches(')').count();
+    // Keep `f(x)` whole: trimming its `)` as punctuation would leave `f(x` in the span.
     if inner.is_empty() || splits_parentheses {
         return code(word);
     }
 
     let (before, after) = word.split_once(inner).unwrap_or_default();
+    // The word may be a code span already, and must not be wrapped twice.
     let unquoted = inner
         .strip_prefix('`')
         .and_then(|rest| rest.strip_suffix('`'));
@@ -168,6 +174,8 @@ fn word_as_code(word: &str) -> String {
 /// Returns whether a character is a control, a line separator, or a change of writing direction.
 fn hides_text(character: char) -> bool {
     (character.is_control() && character != '\t')
+        // The line and paragraph separators, and the bidirectional embeddings, overrides and
+        // isolates.
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

@@ -39,6 +39,7 @@ pub struct Finding {
 impl Finding {
     /// Returns the finding's category in the scorecard, which is the name of its component.
     pub fn category(&self) -> &str {
+        // A rule's id has the form `component/name`.
         self.rule.split('/').next().unwrap_or_default()
     }
 }

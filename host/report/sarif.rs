@@ -71,6 +71,7 @@ fn sorted_rule_ids(report: &Report) -> Vec<&str> {
 fn findings_that_fit(report: &Report) -> Vec<&Finding> {
     let mut findings: Vec<&Finding> = report.findings.iter().collect();
     if findings.len() > MAX_RESULTS {
+        // Severities are ordered from `Note` up to `Error`, so new errors come first.
         findings.sort_by_key(|finding| Reverse((finding.severity, finding.new)));
         findings.truncate(MAX_RESULTS);
     }
@@ -168,6 +169,7 @@ fn finding_location(finding: &Finding) -> Value {
     let mut location = json!({"physicalLocation": {
         "artifactLocation": build_artifact(&finding.path),
         "region": {
+            // SARIF rejects a line or a column of 0, and a region that ends before it starts.
             "startLine": finding.line.max(1),
             "startColumn": finding.column.max(1),
             "endLine": finding.end_line.max(finding.line).max(1),

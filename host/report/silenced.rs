@@ -56,6 +56,7 @@ impl Silenced {
 
     /// Returns a sentence that describes what is silenced and how, without the location.
     pub fn describe(&self) -> String {
+        // An entry for a setting has neither, and its message is the whole sentence.
         let (Some(rule), Some(severity)) = (&self.rule, self.severity) else {
             return self.message.clone();
         };
@@ -122,6 +123,7 @@ impl Report {
             }
         }
 
+        // Only settings are left, since they have no severity.
         if counts.is_empty() {
             return Some("this change lets more pass in regraft.toml".to_owned());
         }

@@ -42,6 +42,7 @@ impl DiffReader {
     fn read<'a>(&mut self, line: &'a str) -> Line<'a> {
         let is_in_hunk = self.old_lines_left > 0 || self.new_lines_left > 0;
         if is_in_hunk && let Some(sign @ (' ' | '-' | '+')) = line.chars().next() {
+            // A context line counts for both files, `-` only for the old, and `+` only for the new.
             if sign != '+' {
                 self.old_lines_left = self.old_lines_left.saturating_sub(1);
             }
@@ -54,6 +55,7 @@ impl DiffReader {
         let Some(hunk) = parse_hunk_header(line) else {
             return Line::Other(line);
         };
+        // Each pair is the first line and the number of lines.
         self.old_lines_left = hunk.old.1;
         self.new_lines_left = hunk.new.1;
         Line::Hunk(line, hunk)

@@ -108,6 +108,7 @@ impl CodeSlot<'_> {
     }
 
     fn file_name(&self, engine: &Engine) -> String {
+        // Native code loads only with the Wasmtime version and settings that produced it.
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
         format!("{}-{:016x}", self.digest, settings.finish())
@@ -139,6 +140,7 @@ fn is_outside(folder: &Path, checkout: Option<&Path>) -> bool {
 
 fn write_atomically(folder: &Path, name: &str, parts: &[&[u8]]) -> Result<()> {
     std::fs::create_dir_all(folder)?;
+    // Create the file in the same folder, since a rename is atomic only within one file system.
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     for part in parts {
         file.write_all(part)?;

@@ -96,6 +96,7 @@ impl Catalog {
 
     /// Checks that a component's name is free, and that its rules and options start with it.
     fn check_names(&self, description: &Description) -> Result<()> {
+        // Each error here follows "Cannot load the rule ORIGIN", which is what "its" refers to.
         let name = &description.name;
         ensure!(is_identifier(name), "its name `{name}` is not a plain word");
 
@@ -151,6 +152,7 @@ impl Catalog {
             ));
         }
 
+        // A data source may have the same type as a resource, so its key is `data.TYPE`.
         let prefix = if successor.data { "data." } else { "" };
         for kind in [&successor.old_type, &successor.new_type] {
             let slot = self.identities.entry(format!("{prefix}{kind}"));
@@ -253,6 +255,7 @@ impl Catalog {
             if entry.data || (entry.old_type != kind && entry.new_type != kind) {
                 continue;
             }
+            // Each row of this table is `OLD_TYPE NEW_TYPE TEMPLATE`.
             let mut rows = self.trusted_rows("import-ids", &entry.old_type);
             let template = rows.find_map(|row| strip_first_column(row, &entry.new_type));
             if let Some(id) = template.and_then(ImportId::parse) {

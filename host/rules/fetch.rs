@@ -21,6 +21,7 @@ pub fn read_rule(source: &RuleSource, checkout: &Path, cache: &Cache) -> Result<
         (RuleLocation::Path(path), Some(pinned)) => {
             verify_digest(source, read_file(&checkout.join(path))?, pinned)
         }
+        // This always fails. The download only serves to tell the user which digest to pin.
         (RuleLocation::Url(url), None) => {
             let needed = format!("a `url` needs a `sha256` in {CONFIG_FILE}");
             let served = digest(&download(url).context(needed.clone())?);

@@ -16,6 +16,7 @@ const NOT_EDITED: &str = "regraft does not edit a remote module. Pass the value 
 /// any depth.
 pub(super) fn findings_in_installed(run: &Run, caller: &Directory) -> Vec<ComponentFinding> {
     let mut findings = Vec::new();
+    // Calls between installed modules are covered from the user's own call, by `findings_below`.
     if caller.is_installed() {
         return findings;
     }
@@ -26,6 +27,7 @@ pub(super) fn findings_in_installed(run: &Run, caller: &Directory) -> Vec<Compon
             continue;
         };
         let upgraded = components_in_upgrade(&run.view, caller);
+        // `upgraded` depends only on `caller`, so it is empty for the other calls too.
         if upgraded.is_empty() {
             break;
         }
@@ -60,6 +62,7 @@ fn findings_below(
             continue;
         }
 
+        // Build the address as the caller sees it, such as `module.eks.module.node_group`.
         let mut module = call.address();
         for name in call_path.names() {
             module = format!("{module}.{}", call_address(name));

@@ -47,6 +47,7 @@ impl DirectoryInterests {
             match interest {
                 Interest::Terraform => interests.any_terraform = true,
                 Interest::Provider(source) => interests.providers.push(provider_name(source)),
+                // Not reached: `Interests::new` handles a component that declares this.
                 Interest::Repository(_) => {}
                 Interest::Types(types) => interests.types.push(ProviderTypes::new(types)),
                 Interest::Files(files) => {
@@ -173,6 +174,7 @@ impl ProviderTypes {
                 continue;
             };
             let is_ours = module.provider_of(item.block).as_ref() == Some(&self.provider);
+            // The keyword search covers the whole module, so it is done once per type.
             if is_ours && seen.insert(kind) && matches_keywords(module, keywords) {
                 return true;
             }

@@ -44,6 +44,7 @@ impl RepositoryFiles {
     ///
     /// Symlinks are excluded so that no object is seen twice, as are installed modules and secrets.
     pub fn may_read(&self, path: &str, file: &File) -> bool {
+        // `file.path` is the real path, so it differs from `path` for a symlink.
         self.readable.is_match(path)
             && file.path == path
             && !is_installed(path)
@@ -125,6 +126,8 @@ pub(super) fn by_folder(
             }
         }
         Err(error) => {
+            // The component also runs when a change removes the last marked file. Its crash must
+            // still be reported somewhere.
             if folders.is_empty() {
                 folders.insert(".".to_owned(), FolderResults::default());
             }

@@ -125,6 +125,8 @@ impl Run {
 
     /// Returns what the components find in a directory.
     pub fn results(&self, directory: &str) -> Arc<Results> {
+        // Release the map's lock before checking. Other directories must not wait, and `check`
+        // calls this method again for installed modules.
         let slot = {
             let mut slots = self.results.lock().unwrap_or_else(PoisonError::into_inner);
             slots.entry(directory.to_owned()).or_default().clone()
@@ -228,6 +230,8 @@ impl Run {
         let mut results = Results::default();
         for (index, component) in self.view.catalog.iter() {
             let interests = &component.interests;
+            // A repository-wide component runs once, and each directory takes its share of the
+            // results.
             if let Some(share) = self.folder_results(index).get(directory) {
                 results.add(index, share_as_outcome(share));
             } else if !is_fragment && interests.runs_in(model, directory) {

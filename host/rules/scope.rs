@@ -40,6 +40,7 @@ pub struct VisibleFile<'m> {
 
 impl Interests {
     pub(super) fn new(declared: &[Interest]) -> Result<Self> {
+        // If a component declares several repository interests, the last one is used.
         for interest in declared.iter().rev() {
             if let Interest::Repository(files) = interest {
                 return Ok(Self::Repository(RepositoryFiles::new(files)?));
@@ -135,6 +136,7 @@ impl Interests {
             }
             Self::Repository(repository_files) => {
                 let mut matching_paths = repository_files.files_with(&request.model.tree, texts)?;
+                // Every file contains the empty string, so a rule passes it to list all paths.
                 let asks_for_all = texts.iter().any(String::is_empty);
                 if !asks_for_all {
                     matching_paths.retain(|path| request.is_comparable(path));

@@ -27,6 +27,7 @@ pub(super) fn find_changed_directive(path: &str, old_text: &str, new_text: &str)
     let old = find_directives(path, old_text);
     let new = find_directives(path, new_text);
 
+    // A moved directive has another `code_lines_above`, so it counts as removed.
     let removed = old.difference(&new).next();
     // Allow a rule to add a pending mark, since that only delays an upgrade.
     let added = new

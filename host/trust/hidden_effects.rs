@@ -58,6 +58,7 @@ fn find_shadowed_file(
     }
     let shadowed = path::swap_engine_extension(file)?;
 
+    // regraft may write its migrations file later, so that one counts even if it is absent.
     let is_in_use = model.tree.get(&shadowed).is_some()
         || new_texts.contains_key(&shadowed)
         || path::name(&shadowed) == MIGRATIONS_FILE;

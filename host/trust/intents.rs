@@ -51,6 +51,7 @@ fn describe_unverified_retype(
             return None;
         }
         let module = &run.view.model.get(directory)?.module;
+        // Return `None` if nothing refers to the data source.
         module.references_to(old_address).next()?;
         return Some(format!(
             "A third party's rule retypes `{old_address}`, whose values may then be others."
@@ -58,6 +59,8 @@ fn describe_unverified_retype(
     }
 
     match route {
+        // The id is unverified if the rule gives its own, or if no trusted component pairs the two
+        // types.
         Route::Import(own_id) if own_id.is_some() || !is_vouched_for => Some(format!(
             "A third party's rule supplies the import id of `{old_address}`."
         )),

@@ -54,6 +54,7 @@ impl QueryLimits {
     }
 
     pub fn check_search(self, texts: &[String]) -> Result<(), String> {
+        // Count one extra byte per text, so that a huge list of empty strings is limited too.
         let bytes: usize = texts.iter().map(|text| text.len() + 1).sum();
         if self == Self::Bounded && bytes > MOST_SEARCH_BYTES {
             let most = MOST_SEARCH_BYTES >> 20;

@@ -76,6 +76,7 @@ fn describe_edit(subject: &str) -> String {
 /// A file matches if it contains a string that ends in the Markdown file's name, `*.md` or
 /// `${...}.md`.
 fn find_markdown_reader<'m>(model: &'m Model, markdown_file: &str) -> Option<&'m str> {
+    // The quote ends an HCL string, as in `"README.md"`, `"docs/*.md"` or `"${name}.md"`.
     let own_name = format!("{}\"", path::name(markdown_file));
     let endings = [own_name.as_str(), "*.md\"", "}.md\""];
 

@@ -98,6 +98,7 @@ fn describe_terraform_change(run: &Run, file: &str, diff: &FileDiff) -> Option<S
 ///
 /// Naming a provider is enough for `init` to fetch it, and for a plan to run it.
 fn find_new_provider(module: &Module, body: &Body) -> Option<String> {
+    // The provider of `terraform_data` is part of Terraform, so nothing is downloaded for it.
     let built_in = module.provider_named("terraform");
     named_providers(module, body)
         .into_iter()
@@ -126,6 +127,7 @@ fn named_providers(module: &Module, body: &Body) -> BTreeSet<String> {
         if let Some(target) = import.body.value("to").and_then(Address::from_expr)
             && let Some(resource) = target.resource
         {
+            // A type implies its provider by its first word: `aws_vpc` belongs to `aws`.
             let local_name = resource.kind.split('_').next().unwrap_or_default();
             providers.insert(module.provider_named(local_name));
         }
@@ -190,6 +192,7 @@ fn manifest_commands(file: &str, text: &str) -> Option<BTreeSet<Vec<String>>> {
     for document in Document::parse_all(file, text).ok()? {
         for mapping in document.mappings() {
             for entry in mapping.source_entries() {
+                // A YAML key need not be a plain scalar, so every scalar in it is checked.
                 let key = scalars_under(entry.key);
                 if key
                     .iter()

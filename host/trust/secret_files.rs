@@ -55,6 +55,7 @@ fn is_state_or_plan(file: &File) -> bool {
     let is_json_object = without_bom(text).trim_start().starts_with('{');
     is_json_object
         && text.contains("\"terraform_version\"")
+        // A state file has `lineage`. The output of `terraform show -json` has `format_version`.
         && (text.contains("\"lineage\"") || text.contains("\"format_version\""))
 }
 

@@ -148,6 +148,7 @@ fn flatten(body: &Body, text: &str) -> Vec<Statement> {
 fn top_level_statement(block: &Block) -> Statement {
     let mut words = vec![block.kind.clone()];
     words.extend(labels(block));
+    // `resource "a" "b"` has the path `resource.a`, and the qualifier `b`.
     let (path, qualifiers) = words.split_at(words.len().min(2));
 
     Statement {
@@ -175,12 +176,14 @@ impl Flattener<'_> {
             self.add_value(&statement, &attribute.name, &attribute.value);
         }
 
+        // The last qualifier of a nested block is its kind, which the loop below pushes.
         let is_dynamic = statement
             .qualifiers
             .last()
             .is_some_and(|kind| kind == "dynamic");
         let mut positions: HashMap<&str, usize> = HashMap::new();
         for block in &body.blocks {
+            // `dynamic "ingress"` has the same path as the `ingress` blocks that it generates.
             let name = if block.kind == "dynamic" {
                 block.label(0)
             } else {

@@ -87,6 +87,8 @@ pub(crate) fn refuse_or_mark_third_party_patch(
     if trust == Trust::Untrusted {
         mark_unproven_edits(run, edits, &own_texts, directory, edit_set);
     }
+    // Generated blocks such as `moved` or `import` affect the state. The order is `Safe`, `State`,
+    // `Unsafe`, so an unsafe patch stays unsafe.
     if !edit_set.generated_blocks.is_empty() {
         edit_set.safety = edit_set.safety.max(Safety::State);
     }
@@ -113,10 +115,13 @@ pub(crate) fn find_harmful_combination(run: &Run, edit_sets: &[&EditSet]) -> Opt
             accepted_sets.push(*edit_set);
         }
     }
+    // Each set was already checked alone, by `refuse_or_mark_third_party_patch`.
     if accepted_sets.len() < 2 {
         return None;
     }
 
+    // As for a single patch, running code is a concern even from trusted rules, and a resource
+    // change only from untrusted ones.
     let all_texts = render_together(model, &accepted_sets, &[Trust::Trusted, Trust::Untrusted])?;
     let FileConcern { file, .. } = match find_running_code(run, &all_texts) {
         Some(concern) => concern,

@@ -34,6 +34,7 @@ pub(super) fn is_tool_config(model: &Model, file: &str) -> bool {
 
 fn has_pipeline_name(file: &str) -> bool {
     let name = path::name(file).to_lowercase();
+    // `atlantis.tf` and `action.md` are not pipelines, despite their stems.
     if Role::from_path(file).is_some() || name.ends_with(".md") {
         return false;
     }

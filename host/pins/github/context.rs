@@ -82,6 +82,8 @@ impl<'d> JobContext<'d> {
     }
 
     fn expand_once(&self, text: &str, step: Cursor<'d>) -> String {
+        // Every piece but the first starts with an expression: `a/${{ env.X }}/b` splits into `a/`
+        // and ` env.X }}/b`.
         let mut pieces = text.split("${{");
         let mut expanded = pieces.next().unwrap_or_default().to_owned();
 
@@ -110,9 +112,11 @@ impl<'d> JobContext<'d> {
 
     /// Finds the value of an expression such as `env.NAME`, `matrix.NAME` or `inputs.NAME`.
     fn look_up(&self, expression: &str, step: Option<Cursor<'d>>) -> Option<Cursor<'d>> {
+        // `github.event.inputs.NAME` is the older spelling of `inputs.NAME`.
         let expression = expression.trim_start_matches("github.event.");
         match expression.split_once('.')? {
             ("env", name) => self.find_variable(name, step),
+            // A matrix value may be a mapping, as in `matrix.stack.version`.
             ("matrix", path) => match path.split_once('.') {
                 Some((key, rest)) => self.find_matrix_value(key)?.get(rest),
                 None => self.find_matrix_value(path),

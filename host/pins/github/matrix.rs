@@ -27,11 +27,14 @@ pub(super) fn expand(matrix: Option<Cursor<'_>>) -> Vec<MatrixRow<'_>> {
     let mut rows = vec![MatrixRow::new()];
     for axis in matrix.entries() {
         let values = axis.value.items();
+        // An axis that is an expression, such as `${{ fromJSON(...) }}`, has no items. It is left
+        // out, so its value stays unknown.
         if axis.key != "include" && axis.key != "exclude" && !values.is_empty() {
             rows = add_axis(&rows, axis.key, &values);
         }
     }
 
+    // GitHub applies `exclude` before `include`, so an `include` can add an excluded row back.
     for exclusion in matrix.items_at("exclude") {
         let exclusion = exclusion.entries();
         rows.retain(|row| !is_excluded(row, &exclusion));

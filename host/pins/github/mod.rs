@@ -70,6 +70,8 @@ struct JobReader<'a, 'd> {
 
 impl<'d> JobReader<'_, 'd> {
     fn read(mut self) {
+        // A variable such as `TFENV_TERRAFORM_VERSION` in the `env` of the job or the workflow
+        // selects a release without any setup step.
         for variable in VERSION_MANAGER_VARIABLES {
             if let Some(version) = self.context.find_variable(variable.key, None) {
                 let engine = variable.engine;
@@ -89,6 +91,8 @@ impl<'d> JobReader<'_, 'd> {
 
     fn read_step(&mut self, step: Cursor<'d>) {
         if let Some(uses) = step.text_at("uses") {
+            // Drop the ref, as in `actions/checkout@v4`. GitHub ignores the case of repository
+            // names.
             let action = uses.split('@').next().unwrap_or_default().to_lowercase();
             if action == CHECKOUT_ACTION.name {
                 self.read_checkout(step);
@@ -192,6 +196,7 @@ impl<'d> JobReader<'_, 'd> {
             let scope = self.scope_in_repository(&command);
 
             for engine in self.installed.iter_mut() {
+                // A `terragrunt` command names no engine, so it may run any that is installed.
                 if command.engine.is_some() && command.engine != engine.pin.engine {
                     continue;
                 }

@@ -59,6 +59,7 @@ fn folders_to_fix(patch: &Patch) -> Vec<&str> {
 
     let mut outermost = Vec::new();
     for &folder in &folders {
+        // `ancestors` starts with the folder itself, which is skipped.
         if !path::ancestors(folder)
             .skip(1)
             .any(|ancestor| folders.contains(ancestor))
@@ -93,6 +94,7 @@ fn shell_command(arguments: &[String]) -> String {
         if !argument.is_empty() && argument.chars().all(is_safe_in_shell) {
             command += &format!(" {argument}");
         } else {
+            // Nothing can be escaped inside single quotes, so `it's` is written as `'it'\''s'`.
             command += &format!(" '{}'", argument.replace('\'', r"'\''"));
         }
     }

@@ -24,6 +24,7 @@ pub(super) fn render(scope: &ChangeScope) -> String {
     let Some(silenced) = silenced else {
         return format!("{icon} regraft: {text}");
     };
+    // Leave out "nothing to migrate", which would mislead if the findings were only silenced.
     if scope.findings.is_empty() && scope.not_inspected.is_empty() {
         return format!("⚠️ regraft: {silenced}");
     }

@@ -167,6 +167,7 @@ fn footer(scope: &ChangeScope, frame: &Frame) -> String {
         sentences.push(format!("Also judged as merged with {target}."));
     }
 
+    // The findings in scope are a subset of the report's.
     let elsewhere = report.findings.len() - scope.findings.len();
     if elsewhere > 0 {
         let more = format_count(elsewhere, "more finding");

@@ -37,6 +37,7 @@ pub(super) fn render_pushed(patches: &[Patch], room: usize) -> String {
 ///
 /// If none does, falls back to the longest that fits in `room_left`, or `None`.
 fn fit_pushed(patch: &Patch, share: usize, room_left: usize) -> Option<String> {
+    // The limits are numbers of items per list, so each description is no longer than the last.
     let mut over_share = None;
     for limit in [50, 5, 1] {
         let description = describe_patch("Pushed patch", patch, limit);

@@ -14,6 +14,7 @@ pub(super) fn render(report: &Report, room: usize) -> String {
     }
 
     let mut verdicts: Vec<&Verdict> = report.verdicts.iter().collect();
+    // `false` sorts before `true`.
     verdicts.sort_by_key(|verdict| verdict.has_passed());
 
     longest_that_fits(room, |limit| list_verdicts(&verdicts, limit))

@@ -113,6 +113,7 @@ fn group_by_patch<'a>(report: &'a Report, findings: &[&'a Finding]) -> Vec<Patch
             continue;
         };
 
+        // A patch that is seen for the first time gets the next free index.
         let index = *group_by_id.entry(id).or_insert(groups.len());
         if index == groups.len() {
             groups.push(PatchFindings {

@@ -89,6 +89,7 @@ impl Table {
         }
         if !rest.is_empty() {
             text += &self.render_line(
+                // The two pipes leave the cells for the category and the status empty.
                 &format!("… and {} more | |", rest.len()),
                 &sum_categories(rest),
             );

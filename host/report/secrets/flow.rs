@@ -99,6 +99,7 @@ impl<'a> Flow<'a> {
 
         while let Some(secret) = pending.pop() {
             let scoped = ScopedSymbol::new(secret.scope, secret.symbol);
+            // `add` returns `None` if this part of the symbol was already followed.
             let Some(keys) = followed.entry(scoped).or_default().add(secret.keys) else {
                 continue;
             };
@@ -114,6 +115,8 @@ impl<'a> Flow<'a> {
                 }
             }
 
+            // Inputs are matched by name alone, so they are followed once, however many modules
+            // declare a variable of that name.
             if let Symbol::Variable(name) = secret.symbol
                 && let Some(inputs) = self.inputs.get(name)
                 && let Some(keys) = followed_inputs.entry(name).or_default().add(keys)
@@ -128,6 +131,7 @@ impl<'a> Flow<'a> {
     /// Indexes the symbols that a top-level block defines.
     fn index_block(&mut self, file: ScannedFile<'a>, block: &'a Block) {
         let scope = file.scope;
+        // The name in `variable "name"` or `output "name"`. A `locals` block has none.
         let name = block.label(0);
 
         match block.kind.as_str() {
@@ -161,6 +165,7 @@ impl<'a> Flow<'a> {
     /// Indexes the arguments of a `module` block as definitions of the called module's variables.
     fn index_call(&mut self, file: ScannedFile<'a>, block: &'a Block) {
         let call = ScopedSymbol::new(file.scope, Symbol::Call(block.label(0)));
+        // A call whose module was not read has no entry.
         let Some(targets) = self.calls.get_mut(&call) else {
             return;
         };
@@ -241,6 +246,7 @@ impl<'a> Flow<'a> {
         let Some(targets) = self.calls.get(&call) else {
             return Vec::new();
         };
+        // Drop the instance key: the `0` of `module.db[0].login`.
         if targets.has_instances {
             keys = keys.get(1..).unwrap_or_default();
         }
@@ -299,6 +305,7 @@ impl FollowedParts {
             return None;
         }
         if self.0.len() >= MAX_PARTS {
+            // An empty list selects the whole value, and is a prefix of every later list.
             keys.clear();
         }
 

@@ -55,6 +55,7 @@ fn find_after_separators(line: &str, secrets: &mut Vec<Range<usize>>) {
 
 /// Returns the name that a text ends in, which may be in quotes.
 fn last_name(text: &str) -> &str {
+    // The backslash belongs to an escaped quote, as in JSON inside a string: `\"token\":`.
     let text = text.trim_end().trim_end_matches(['"', '\'', '\\']);
     let mut names = text.rsplit(|character| !is_name_character(character));
     names.next().unwrap_or_default()
@@ -117,6 +118,7 @@ fn length_to_quote(text: &str, quote: char) -> usize {
 /// Returns the password in the `user:password@host` that may begin at `start`.
 fn url_password(line: &str, start: usize) -> Option<Range<usize>> {
     let authority = line[start..].split(['/', ' ', '"', '\'']).next()?;
+    // Split at the last `@`, since the password may contain one.
     let (account, _) = authority.rsplit_once('@')?;
     let (user, _) = account.split_once(':')?;
     Some(start + user.len() + 1..start + account.len())
@@ -132,6 +134,7 @@ fn find_after_words(line: &str, secrets: &mut Vec<Range<usize>>) {
     for word in line.split([' ', '\t', '"', '\'', ',', '\\', '[', ']']) {
         let start = next_start;
         let end = start + word.len();
+        // Each separator is one byte long.
         next_start = end + 1;
         if word.is_empty() {
             continue;

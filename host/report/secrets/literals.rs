@@ -74,6 +74,7 @@ impl SecretLiterals {
             if reference.start < start || reference.end > content.end {
                 continue;
             }
+            // A reference's span excludes the `${` and `}` around it. Keep those readable too.
             let before = file.text.get(start..reference.start).unwrap_or_default();
             self.add_range(file, start..start + before.trim_end_matches("${").len());
 
@@ -163,6 +164,7 @@ pub(super) fn literal_content(text: &str, range: Range<usize>) -> Range<usize> {
         && let Some(first_newline) = literal.find('\n')
         && let Some(last_newline) = literal.rfind('\n')
     {
+        // From the line after `<<EOT` to the start of the line with the closing `EOT`.
         return range.start + first_newline + 1..range.start + last_newline + 1;
     }
     if literal.len() > 1 && literal.starts_with('"') && literal.ends_with('"') {

@@ -46,6 +46,8 @@ pub(super) fn scan(file: ScannedFile, range: Range<usize>, literals: &mut Secret
             }
 
             let span = node.span();
+            // Record both forms, since quotes, escapes or folding make the source differ from the
+            // value. `span` is relative to `range`.
             literals.add_value(value);
             literals.add_range(file, range.start + span.start..range.start + span.end);
         }
@@ -98,6 +100,8 @@ fn transform_results(transforms: Cursor<'_>) -> Vec<Cursor<'_>> {
     let mut results = Vec::new();
     for SourceEntry { key, value } in entries_at_any_depth(transforms) {
         match key.text() {
+            // A `map` transform yields one of its values. A `match` transform yields a pattern's
+            // `result`, or its `fallbackValue`.
             Some("map") => results.extend(values_at_any_depth(value)),
             Some("result" | "fallbackValue") => results.push(value),
             _ => {}

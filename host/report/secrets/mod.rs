@@ -142,6 +142,8 @@ impl Secrets {
         };
 
         let mut ranges = Vec::new();
+        // Include overlapping matches: with the secrets `abcd` and `cdef`, all of `abcdef` is
+        // masked.
         for hit in values.find_overlapping_iter(text) {
             let range = hit.range();
             if is_standalone_match(text, &range)
@@ -166,6 +168,7 @@ fn recorded_parts(secret_lines: &SecretLines, line: &str) -> Vec<Range<usize>> {
                 continue;
             };
             for part in parts {
+                // The recorded offsets count the byte order mark, which `line` lacks.
                 let start = part.start.saturating_sub(mark.len());
                 let end = part.end.saturating_sub(mark.len());
                 ranges.push(start..end);
@@ -256,6 +259,7 @@ fn is_word_character(character: char) -> bool {
 
 /// Translates an offset in `line` to the corresponding offset after `ranges` are masked.
 fn offset_after_masking(line: &str, ranges: &[Range<usize>], offset: usize) -> usize {
+    // Mask only the text before the offset. Its new length is the new offset.
     let mut before = Vec::new();
     for range in ranges {
         if range.start < offset {

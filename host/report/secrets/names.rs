@@ -133,6 +133,7 @@ fn ends_in_word(name: &str, word: &str) -> bool {
         // `PWD` alone is the working directory.
         return last != "PWD";
     };
+    // As in `dbPass`.
     let changes_case = previous.is_lowercase() && last.starts_with(char::is_uppercase);
     !previous.is_alphanumeric() || changes_case
 }

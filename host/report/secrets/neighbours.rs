@@ -36,6 +36,7 @@ impl<'a> Tracer<'a> {
     pub fn mask_comments_beside(&mut self, value: &Expr) {
         let file = self.file;
         let span = value.span;
+        // JSON has no comments.
         if file.path.ends_with(".json") {
             return;
         }
@@ -48,6 +49,7 @@ impl<'a> Tracer<'a> {
         let rest_of_line = lines_after.next().unwrap_or_default();
         let line_end = span.end + rest_of_line.len();
         if let Some(comment) = comment_text(rest_of_line) {
+            // `comment` runs to the end of the line, including the line ending.
             let range = line_end - comment.len()..line_end;
             self.literals.add_place(file, range);
         }

@@ -23,6 +23,7 @@ impl Report {
 
         for patch in &mut report.patches {
             patch.diff = secrets.mask_diff(&patch.diff, &patch.files);
+            // The Base64 copy is the exact diff, and would reveal what was just masked.
             patch.diff_base64 = None;
             for plan in &mut patch.plans {
                 secrets.mask_plan(plan);

@@ -109,12 +109,14 @@ impl<'a> Tracer<'a> {
                     self.trace(item, keys_in_element(keys));
                 }
             }
+            // A bare name matters only if it is an iterator, such as the `x` of `for x in ...`.
             ExprKind::Name(name, _) => self.trace_reference(name, &[], keys),
             ExprKind::Traversal(base, steps) => match base.kind() {
                 ExprKind::Name(name, _) => self.trace_reference(name, steps, keys),
                 _ => self.trace(base, &prepend_steps(steps, keys)),
             },
             ExprKind::Call { name, args, .. } => self.trace_call(name, args, keys),
+            // The condition only chooses a branch, and is no part of the value.
             ExprKind::Conditional(_, if_true, if_false) => {
                 self.trace(if_true, keys);
                 self.trace(if_false, keys);
@@ -152,6 +154,7 @@ impl<'a> Tracer<'a> {
 
     /// Traces the entry that the first key names, and each entry whose key is computed.
     fn trace_object(&mut self, entries: &'a [(Expr, Expr)], keys: &[Key]) {
+        // With no key left, `first_key` is the wildcard `None`, which matches every entry.
         let (first_key, keys_within) = keys.split_first().unwrap_or((&None, &[]));
 
         for (key, value) in entries {
@@ -167,6 +170,7 @@ impl<'a> Tracer<'a> {
 
     /// Traces the value expression of a `for`, with its iterator variable in scope.
     fn trace_for(&mut self, comprehension: &'a For, keys: &[Key]) {
+        // Only the map form, `{ for x in xs : key => value }`, has a key expression.
         let makes_map = comprehension.key.is_some();
         let keys_within = if makes_map {
             keys_in_map_value(keys)
@@ -215,6 +219,7 @@ impl<'a> Tracer<'a> {
 
     /// Traces a reference that starts with the name `root`, such as `var` or an iterator.
     fn trace_reference(&mut self, root: &str, steps: &'a [TraversalStep], keys: &[Key]) {
+        // Search from the end, since an inner iterator shadows an outer one of the same name.
         if let Some(depth) = self
             .bindings
             .iter()
@@ -288,6 +293,7 @@ fn iterator_name(block: &Block) -> &str {
     if block.kind != "dynamic" {
         return "each";
     }
+    // The iterator of `dynamic "rule"` is called `rule`, unless `iterator = name` renames it.
     match block.body.value("iterator").and_then(Expr::as_reference) {
         Some((name, _)) => name,
         None => block.label(0),
@@ -295,6 +301,7 @@ fn iterator_name(block: &Block) -> &str {
 }
 
 fn reads_a_file(function: &str) -> bool {
+    // The prefix covers `file`, `filebase64`, `filesha256` and the like.
     function.starts_with("file") || function == "templatefile"
 }
 

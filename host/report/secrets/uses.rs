@@ -45,6 +45,7 @@ pub(super) fn trace_file<'a>(file: ScannedFile<'a>, arguments: &SensitiveArgumen
         (FileFormat::Manifest, _) => {
             manifests::scan(file, 0..file.text.len(), &mut tracer.literals);
         }
+        // Every value in a variable file counts as secret, whatever its name.
         (FileFormat::Values, Some(body)) => {
             for attribute in &body.attributes {
                 tracer.trace_whole(&attribute.value);
@@ -80,6 +81,8 @@ impl<'a> Tracer<'a> {
 
     /// Traces the arguments that are listed as sensitive for the block's type.
     fn scan_sensitive_arguments(&mut self, block: &'a Block, arguments: &SensitiveArguments) {
+        // The first label is the type in `resource "TYPE" "name"`, or the name in
+        // `provider "NAME"`.
         let Some(paths) = arguments.get(block.label(0)) else {
             return;
         };
@@ -106,6 +109,7 @@ impl<'a> Tracer<'a> {
         for block in &body.blocks {
             if path_starts_with(path, &block.kind) {
                 self.trace_argument(&block.body, rest);
+            // `dynamic "set" { content { ... } }` stands for `set { ... }` blocks.
             } else if block.kind == "dynamic"
                 && path_starts_with(path, block.label(0))
                 && let Some(content) = block.body.block("content")
@@ -217,6 +221,7 @@ impl<'a> Tracer<'a> {
             self.literals.add_literal(file, expr);
         }
 
+        // Whatever a Secret interpolates, such as `${var.key}`, is secret at its definition too.
         if is_secret_manifest {
             expr.kind()
                 .for_each_child(&mut |part| self.trace_interpolation(part));

@@ -118,6 +118,7 @@ fn build_fix_note(finding: &Finding, report: &Report) -> Note {
             Note::new("fix", text)
         }
         (FixStatus::Manual, _) => Note::new("manual", reason),
+        // The fix is blocked, or it is available but the report lacks its patch.
         _ => Note::new("blocked", reason),
     }
 }

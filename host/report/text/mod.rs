@@ -101,6 +101,7 @@ fn describe_order_of_work(report: &Report) -> Vec<String> {
         let (Some(risk), Some(address)) = (finding.risk, &finding.address) else {
             continue;
         };
+        // Drop the resource's name, so that `aws_instance.web` gives the pattern `aws_instance.*`.
         let (resource_type, _) = address.rsplit_once('.').unwrap_or((address, ""));
 
         let level = levels.entry(risk).or_default();
@@ -112,6 +113,7 @@ fn describe_order_of_work(report: &Report) -> Vec<String> {
     }
 
     let mut lines = Vec::new();
+    // `Risk` is ordered from `None` up to `High`. A line reads `low risk, 3: 'aws_instance.*'`.
     for (risk, level) in levels {
         let name = match risk {
             Risk::None => "no",

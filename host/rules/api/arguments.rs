@@ -39,6 +39,7 @@ impl Argument<'_> {
     pub fn rename(&self, new_name: &str, reads: &[Read]) -> Edits {
         let blocks = self.blocks()?;
         let change = HclChange::Rename(checked_name(new_name)?.to_owned());
+        // The argument has this name already.
         if self.path.rsplit('.').next() == Some(new_name) {
             return Ok(Vec::new());
         }
@@ -46,6 +47,7 @@ impl Argument<'_> {
 
         let mut edits = Vec::new();
         for &item in &blocks {
+            // `edit_block` refuses JSON, so skip a JSON block that does not set the argument.
             if !item.source.is_json() || self.is_written_in(item) {
                 edits.extend(self.edit_block(item, change.clone())?);
             }
@@ -72,6 +74,7 @@ impl Argument<'_> {
 
         let mut edits = Vec::new();
         for item in blocks {
+            // Write the value to the main block. Override blocks get it only if there is no other.
             if !(has_main_block && is_override(&item)) {
                 edits.extend(self.edit_block(item, HclChange::Set(value.to_owned()))?);
             } else if self.is_written_in(item) {
@@ -145,6 +148,8 @@ impl Argument<'_> {
         }
 
         let text = item.source.excerpt(item.block.span);
+        // `text` is the whole block, so the path starts with its kind:
+        // `resource.versioning.enabled`.
         let path = PathStep::split(&format!("{}.{}", item.block.kind, self.path));
         let edit = [HclEdit { path, change }];
         check_size(text, &edit, self.limits)?;
@@ -168,12 +173,15 @@ impl Argument<'_> {
     /// Finds the traversal step that names the argument in a read, such as `.old` in `a.b.old[0]`.
     fn find_argument_step<'r>(&self, read: &'r Read) -> Option<&'r ReadStep> {
         let mut names = self.path.split('.');
+        // `through` lists the names that were selected before this expression, so they must be the
+        // start of the path.
         for passed in &read.through {
             if names.next()? != passed {
                 return None;
             }
         }
 
+        // Skip indexes and splats, so that `.versioning[0].enabled` matches `versioning.enabled`.
         let mut steps = read.steps.iter().filter(|step| step.name().is_some());
         let mut last = None;
         for name in names {
@@ -191,6 +199,7 @@ fn is_override(item: &TopLevelBlock) -> bool {
 fn has_member(item: TopLevelBlock, name: &str) -> bool {
     let body = &item.block.body;
     let mut dynamic = body.blocks_of("dynamic");
+    // The last test is for `.tf.json`, where `"dynamic": { "name": ... }` parses as an argument.
     body.attribute(name).is_some()
         || body.block(name).is_some()
         || dynamic.any(|block| block.label(0) == name)
@@ -243,6 +252,7 @@ fn rename_step(read: &Read, step: &ReadStep, new_name: &str) -> Result<Edit, Edi
     let text = match step.source.chars().next() {
         Some('.') => format!(".{new_name}"),
         Some('[') => format!("[\"{new_name}\"]"),
+        // The step is a bare name, as in `ignore_changes = [old]`.
         _ => new_name.to_owned(),
     };
     Ok(replace(&place, text))

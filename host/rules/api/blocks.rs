@@ -160,6 +160,7 @@ fn add_block(
 }
 
 fn convert_attribute(source: &ModuleFile, attribute: &Attribute) -> syntax::Attribute {
+    // Rules expect HCL, so a value from a `.tf.json` file is printed instead of quoted.
     let value = if source.is_json() {
         print::flat(&attribute.value)
     } else {

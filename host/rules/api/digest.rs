@@ -26,6 +26,7 @@ pub(super) fn digest_of(body: &Body) -> String {
 fn hash_body(body: &Body, skipped: &[&str], hasher: &mut DefaultHasher) {
     let mut attributes: Vec<&Attribute> = body.attributes.iter().collect();
     attributes.retain(|attribute| !skipped.contains(&attribute.name.as_str()));
+    // The order of arguments has no meaning. That of nested blocks can, so they are not sorted.
     attributes.sort_by_key(|attribute| &attribute.name);
     for attribute in attributes {
         attribute.name.hash(hasher);
@@ -35,6 +36,7 @@ fn hash_body(body: &Body, skipped: &[&str], hasher: &mut DefaultHasher) {
     for block in &body.blocks {
         (&block.kind, block.label(0)).hash(hasher);
         hash_body(&block.body, &[], hasher);
+        // Mark the end, so that `a { b {} }` and `a {} b {}` differ.
         "}".hash(hasher);
     }
 }
@@ -61,11 +63,13 @@ fn hash_expr(expr: &Expr, hasher: &mut DefaultHasher) {
             )
                 .hash(hasher);
         }
+        // The other kinds, such as tuples and conditionals, consist only of their children.
         _ => {}
     }
 
     expr.kind()
         .for_each_child(&mut |child| hash_expr(child, hasher));
+    // Mark the end of the children, so that `[[a], b]` and `[[a, b]]` differ.
     hasher.write_u8(0);
 }
 
@@ -94,6 +98,7 @@ fn hash_traversal(
 /// Returns `None` for other traversals.
 fn steps_after_address(traversal: &Expr) -> Option<&[TraversalStep]> {
     let (first, steps) = traversal.as_reference()?;
+    // A type has the form `provider_name`, unlike `var`, `local`, `each` or `path`.
     let is_resource_type = first.contains('_');
     if !is_resource_type && first != "data" && first != "module" {
         return None;

@@ -271,6 +271,7 @@ impl Guest {
 fn path_in_base_if_changed(open: &OpenDirectory) -> Option<String> {
     let base = open.base()?;
     if let Some(repository_files) = open.repository_files() {
+        // A repository-wide component has only one directory, which is `.`.
         let has_changed = repository_files.differs(&open.model.tree, &base.tree);
         return has_changed.then(|| ".".to_owned());
     }

@@ -29,6 +29,7 @@ pub(super) fn deployments(open: &OpenDirectory) -> Vec<Deployment> {
             continue;
         }
         let mut folders: Vec<&str> = root.units.iter().map(String::as_str).collect();
+        // A root that no Terragrunt unit deploys is its own deployment.
         if folders.is_empty() {
             folders.push(root.path());
         }
@@ -130,6 +131,7 @@ fn expand(
 ) -> Vec<Keys> {
     let mut key_lists: Vec<Keys> = vec![Vec::new()];
     let mut parent_path = CallPath::starting_at(path.top);
+    // The directories start with the root, so skipping it pairs each call with the module it calls.
     for (name, called) in path.names().zip(path.directories().skip(1)) {
         let Some(call) = parent_path.end().module.call(name) else {
             *is_complete = false;
@@ -177,6 +179,7 @@ fn keys_within(
         return None;
     }
     if item.value("count").is_none() && item.value("for_each").is_none() {
+        // The block has one instance, which has no key.
         return Some(vec![None]);
     }
 

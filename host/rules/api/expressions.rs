@@ -70,6 +70,8 @@ impl<'e> Flattener<'e> {
             key_name: each.key_name.clone(),
             value_name: each.value_name.clone(),
         });
+        // The collection is outside the loop's scope: in `for x in x`, the second `x` is the outer
+        // one.
         self.add(&each.collection, Some(node));
 
         let outer = self.bound.len();
@@ -93,12 +95,15 @@ impl<'e> Flattener<'e> {
         };
 
         let mut nodes = Vec::with_capacity(steps.len());
+        // Add the steps from the last to the first, each as the parent of the one before it: `[0]`,
+        // then `.b`, then the operand `a`.
         for (step, span) in steps.iter().zip(spans).rev() {
             parent = Some(self.push(step_kind(step), span, parent));
             nodes.push(parent);
         }
         self.add(operand, parent);
 
+        // The key of an index is that step's second child, after what it indexes.
         for (step, node) in steps.iter().zip(nodes.into_iter().rev()) {
             if let TraversalStep::Index(key) = step {
                 self.add(key, node);
@@ -127,6 +132,7 @@ fn approximate_spans(whole: &Expr, operand: &Expr, steps: &[TraversalStep]) -> V
     let mut span = whole.span;
     for step in steps.iter().rev() {
         spans.push(span);
+        // A step starts one byte before its name or key, at the `.` or `[`. A splat has no span.
         let step_start = match step {
             TraversalStep::Attr(_, name) => name.0.start.saturating_sub(1),
             TraversalStep::Index(key) => key.span.start.saturating_sub(1),
@@ -154,6 +160,7 @@ fn node_kind(expr: &Expr) -> ExpressionKind {
             .as_f64()
             .map_or(ExpressionKind::Unknown, ExpressionKind::Number),
         ExprKind::String(text) => ExpressionKind::Text(text.clone()),
+        // An opaque node without parts is how the host represents an unknown value.
         ExprKind::Opaque(parts) if parts.is_empty() => ExpressionKind::Unknown,
         ExprKind::Template(_) | ExprKind::Opaque(_) => ExpressionKind::Template,
         ExprKind::Tuple(_) => ExpressionKind::Sequence,

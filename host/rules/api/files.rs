@@ -73,6 +73,7 @@ pub(super) fn expression(open: &OpenDirectory, place: &Place) -> Option<Vec<Expr
 /// Returns a file's syntax error. Exceeding one of regraft's parser limits is not the user's error,
 /// so it is ignored.
 fn syntax_error(path: &str, file: &File) -> Option<wire::SyntaxError> {
+    // A file without a role, such as YAML, is not parsed as HCL.
     Role::from_path(path)?;
     let error = file.parsed()?.err().filter(|error| !error.is_limit)?;
     Some(wire::SyntaxError {

@@ -95,6 +95,7 @@ pub(super) fn check_size(
     limits.check_hcl(&size).map_err(|cause| {
         EditError::new(
             EditErrorKind::Syntax,
+            // For example: "The text is not read, since it is larger than 4 MiB."
             format!("The text is not read, since {cause}."),
         )
     })

@@ -98,6 +98,8 @@ fn find_instance<'g>(
     };
 
     for (name, key) in steps_of(address) {
+        // Every step but the last is a module call, so enter the module that the previous step
+        // found.
         if let Some(call) = instance.item {
             let deeper = open.model.step_down(instance.path, call.name());
             instance.path = deeper.ok_or(Lookup::Unknown)?;
@@ -106,6 +108,7 @@ fn find_instance<'g>(
         let module = &instance.path.end().module;
         instance.item = match module.get(&name) {
             Some(item) => Some(item),
+            // The block may be in the file that does not parse.
             None if module.first_error().is_some() => return Err(Lookup::Unknown),
             None => return Err(Lookup::Undeclared),
         };

@@ -64,6 +64,7 @@ fn has_version(call: &TopLevelBlock) -> bool {
 /// Raises a constraint's lower bound to `release`. Returns `None` if the text is not a constraint.
 fn raise_constraint(constraint: &str, release: Version) -> Option<String> {
     let range = Range::parse_constraint(constraint)?;
+    // A constraint with no lower bound is raised, since `None` is less than any `Some`.
     if range.lowest >= Some(release) {
         return Some(constraint.to_owned());
     }
@@ -92,6 +93,7 @@ fn raise_ref(source: &str, release: Version) -> Option<String> {
         .find(|parameter| parameter.starts_with("ref="))?;
 
     let old = parameter.trim_start_matches("ref=").trim_start_matches('v');
+    // Require a dot, so that a commit of only digits is not read as a major version.
     if !old.contains('.') || old.contains(['-', '+']) {
         return None;
     }

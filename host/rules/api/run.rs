@@ -74,6 +74,8 @@ impl host::Host for Guest {
                     continue;
                 }
                 texts.push(text.clone());
+                // The runtime marks the patches of this call unsafe, since they may rest on that
+                // table.
                 if owner.trust == Trust::Untrusted && index != caller.component {
                     self.untrusted_table_owner = Some(owner.description.name.clone());
                 }

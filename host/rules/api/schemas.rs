@@ -101,6 +101,7 @@ fn applies(schema: &Schema, model: &Model, directory: &Directory) -> bool {
 
 fn named_shape(member: &SchemaMember) -> (String, Shape) {
     let shape = match member.shape {
+        // `members` is an index into the schema's `blocks`, not a count.
         wire::Shape::Block => Shape::Block(member.members as usize),
         wire::Shape::Objects => Shape::Objects(member.members as usize),
         wire::Shape::TextMap => Shape::TextMap,

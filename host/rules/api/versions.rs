@@ -92,6 +92,7 @@ fn find_constraint_below_target(
     // A child module may keep allowing older releases, since that does not block a root's upgrade.
     let is_entry_point = directory.kind != DirectoryKind::Child;
     for constraint in directory.module.constraints(provider) {
+        // This is also true without a lower bound, since `None` is less than any `Some`.
         let allows_older = constraint.range.lowest < Some(target);
         if !constraint.range.has_upper_bound_above(target) || (is_entry_point && allows_older) {
             return Some(constraint.place);

@@ -51,6 +51,7 @@ impl Compilers {
 
     fn compile(&self, wasm: &[u8], effort: Effort, cache: &Cache) -> Result<Component> {
         let slot = cache.slot_for(wasm);
+        // Optimised code from the cache is preferred, whatever the effort.
         let cranelift = get_or_start_engine(&self.cranelift, Strategy::Cranelift)?;
         if let Some(component) = slot.load(cranelift) {
             return Ok(component);
@@ -121,6 +122,7 @@ fn start_engine(strategy: Strategy) -> Result<Engine, String> {
 fn run_epoch_ticker(weak: &EngineWeak) {
     while let Some(engine) = weak.upgrade() {
         engine.increment_epoch();
+        // Do not keep the engine alive while sleeping.
         drop(engine);
         std::thread::sleep(Duration::from_millis(1000 / TICKS_PER_SECOND));
     }

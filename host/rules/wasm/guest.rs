@@ -105,6 +105,7 @@ impl Guest {
     pub fn open(&mut self, revision: Revision, path: &str) -> Resource<Handle> {
         let path = path.to_owned();
         self.handles.push(HeldDirectory { revision, path });
+        // A handle is an index into `handles`, from which nothing is removed during a call.
         Resource::new_own(self.handles.len() as u32 - 1)
     }
 

@@ -159,6 +159,8 @@ impl Runtime {
         let effort = self.choose_effort(program.is_built_in, caller.as_ref());
         let linked = program.link(&self.compilers, effort, &self.cache)?;
 
+        // This differs from `program.is_built_in`: a third party's TOML rule runs on the built-in
+        // `tables` program, but must still be isolated.
         let is_built_in = caller
             .as_ref()
             .is_some_and(|caller| caller.trust() == Trust::BuiltIn);
@@ -170,6 +172,8 @@ impl Runtime {
                 None
             },
             guest: Guest::new(caller, runnable.data.clone()),
+            // Wasmtime adds this to the current epoch, so the cap prevents an overflow. One tick is
+            // added because the current one is partly over.
             ticks: self
                 .seconds
                 .saturating_mul(TICKS_PER_SECOND)
@@ -211,9 +215,11 @@ impl Runtime {
         // A send error is ignored: it means that the caller has already timed out.
         thread.spawn(move || sender.send(call.run()).is_ok())?;
 
+        // Wait one second longer than the limit, so that the epoch deadline normally ends the call.
         match receiver.recv_timeout(Duration::from_secs(self.seconds.saturating_add(1))) {
             Ok(result) => Ok(result),
             Err(RecvTimeoutError::Timeout) => Ok(Err(Failure::OutOfTime)),
+            // The thread ended without sending a result, so it has panicked.
             Err(RecvTimeoutError::Disconnected) => {
                 bail!("it asked a question on which the host failed")
             }
@@ -244,6 +250,7 @@ impl<T> Call<T> {
         };
         *store.data_mut() = self.guest;
         store.limiter(|guest| &mut guest.limiter);
+        // This fuel limits the bytes that one call can copy from the component to the host.
         store.set_hostcall_fuel(TRANSFER_LIMIT);
         store.set_epoch_deadline(self.ticks);
 
@@ -285,6 +292,7 @@ fn classify_error(error: &wasmtime::Error, guest: &Guest, fault: &str) -> Failur
         return Failure::Other(stopped.to_string());
     }
     let cause = match error.downcast_ref::<Trap>() {
+        // Wasmtime raises this trap when the epoch deadline passes.
         Some(Trap::Interrupt) => return Failure::OutOfTime,
         Some(Trap::StackOverflow) => return Failure::Other("it overflowed its stack".to_owned()),
         Some(trap) => trap.to_string(),

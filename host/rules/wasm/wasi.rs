@@ -44,6 +44,7 @@ pub fn stub(linker: &mut Linker<Guest>, engine: &Engine, component: &Component) 
             continue;
         }
 
+        // Drop the version, as in `wasi:io/streams@0.2.0`.
         let interface = import.split('@').next().unwrap_or_default();
         let mut instance = linker.instance(import)?;
         for (name, item) in exports.exports(engine) {
@@ -62,6 +63,7 @@ pub fn stub(linker: &mut Linker<Guest>, engine: &Engine, component: &Component) 
 /// Defines the stub for one WASI function, selected by its interface and name.
 fn define(instance: &mut LinkerInstance<Guest>, interface: &str, name: &str) -> Result<()> {
     let short_interface = interface.trim_start_matches("wasi:");
+    // A resource's method is imported under a name such as `[method]output-stream.write`.
     let function = name.trim_start_matches("[method]");
     if let Some(answer) = constant_result(short_interface, function) {
         return instance.func_new(name, move |_, _, _, results| {

@@ -28,6 +28,7 @@ pub fn check_version(import: &str) -> Result<()> {
     let written = version_of(import);
     let import_version = Version::parse(written);
     let host_version = Version::parse(version_of(name()));
+    // `.0` is the major version, and `.1` the minor.
     if let (Some(import_version), Some(host_version)) = (import_version, host_version)
         && import_version.0 == host_version.0
         && import_version.1 <= host_version.1
