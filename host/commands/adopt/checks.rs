@@ -51,6 +51,7 @@ pub(super) fn build_checked_row(
 /// already have a different one.
 fn report_external_name_problems(pair: &Pair, notes: &mut Notes) {
     let Some(wanted) = pair.wanted_name() else {
+        // An `Object` of the Kubernetes provider is identified by its manifest, and needs no name.
         if !pair.old.is_kubernetes_object() {
             let message = "The old resource has no external name. Wait until it is Ready.";
             notes.refuse("empty-name", message);
@@ -80,6 +81,8 @@ fn report_external_name_problems(pair: &Pair, notes: &mut Notes) {
 
 /// Checks that deleting the old resource would not delete the external object.
 fn report_if_deletes(old: &Resource, notes: &mut Notes) {
+    // Crossplane consults `deletionPolicy` under the default policies, `["*"]`, but an explicit
+    // `Delete` in the list overrides it. An absent `deletionPolicy` means `Delete`.
     let policies = old.management_policies();
     if policies.contains(&"Delete") {
         let message = "The old resource's managementPolicies hold Delete, which deletes even with \
@@ -194,6 +197,7 @@ fn report_shared_connection_secret(pair: &Pair, notes: &mut Notes) {
     let old = &pair.old.json["spec"]["writeConnectionSecretToRef"];
     let new = &pair.new.json["spec"]["writeConnectionSecretToRef"];
 
+    // A namespaced resource always writes to its own namespace, so its reference has only a name.
     if old["namespace"] == namespace && old["name"] == new["name"] {
         let message = format!(
             "Both resources write the Secret {namespace}/{}. It is the old one's, and goes with \

@@ -157,6 +157,7 @@ impl Cluster {
                 resources.push(Resource { kind, json });
             }
 
+            // Kubernetes returns a `continue` token with every page but the last.
             match page["metadata"]["continue"].as_str() {
                 None | Some("") => return Ok(resources),
                 Some(token) => params = params.continue_token(token),
@@ -221,6 +222,7 @@ impl fmt::Display for ObjectRef {
 
 /// Returns the URL path of a kind's collection, such as `/api/v1/namespaces/a/secrets`.
 fn collection_path(kind: &Kind, namespace: &str) -> String {
+    // Kubernetes serves the core group, whose name is empty, under `/api` instead of `/apis`.
     let mut path = if kind.group.is_empty() {
         format!("/api/{}", kind.version)
     } else {

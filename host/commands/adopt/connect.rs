@@ -44,6 +44,7 @@ pub(super) async fn connect(connection: &Connection) -> Result<Cluster> {
 /// An invalid kubeconfig is an error, because falling back to the pod's service account could
 /// connect to a different cluster.
 async fn load_config(connection: &Connection) -> Result<Config> {
+    // Kubernetes sets `KUBERNETES_SERVICE_HOST` in every pod.
     if !has_kubeconfig(connection) && is_set("KUBERNETES_SERVICE_HOST") {
         return Config::incluster()
             .context("Cannot read the pod's service account. Mount its token");

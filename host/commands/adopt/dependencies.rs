@@ -89,6 +89,8 @@ async fn read_provider_configs(
 fn locate_provider_config(managed: &Resource, kinds: &Kinds) -> Option<ObjectRef> {
     let kind_name = match managed.json["spec"]["providerConfigRef"]["kind"].as_str() {
         Some(name) => name,
+        // Crossplane 2 defaults a namespaced resource to a `ClusterProviderConfig`. The reference
+        // of a cluster-scoped resource has no `kind` field.
         None if managed.kind.namespaced => "ClusterProviderConfig",
         None => "ProviderConfig",
     };

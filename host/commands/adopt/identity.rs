@@ -45,6 +45,8 @@ pub(super) fn report_mismatches(
         let message = format!("{concern}. You passed --same-account.");
         notes.warn("other-account", message);
     } else {
+        // For example: "The provider configs `a` and `b` differ in spec.credentials.source, so they
+        // may reach another account."
         let message = format!(
             "{concern}, so they may reach another account. \
              Correct that, or pass --same-account if they do not."
@@ -71,6 +73,7 @@ fn report_region_mismatch(pair: &Pair, notes: &mut Notes) {
             let message = format!("The old resource shows no region. Check that it is in {new}.");
             notes.warn("other-region", message);
         }
+        // Neither has a region, or both have one and were compared above.
         _ => {}
     }
 }
@@ -123,6 +126,7 @@ fn describe_manifest(object: &Resource) -> String {
     let name = non_empty(metadata["name"].as_str()).unwrap_or(object.name());
 
     let mut description = text(&manifest["kind"]).to_owned();
+    // `apps/v1` has the group `apps`. The core group's `v1` has no slash.
     if let Some((group, _version)) = text(&manifest["apiVersion"]).split_once('/') {
         description += &format!(".{group}");
     }
@@ -160,6 +164,7 @@ fn report_provider_config_mismatch(
     };
 
     let mut paths = differing_paths(&old.json["spec"], &new.json["spec"], "spec");
+    // The reconciliation policy has no bearing on which account a config reaches.
     paths.retain(|path| !path.starts_with("spec.reconciliationPolicy"));
     if new.kind.namespaced {
         // Ignore the namespaces of Secret references, since a namespaced config always reads

@@ -59,6 +59,7 @@ impl Entry {
 
     /// Returns the patch that restores the original annotations and removes the journal.
     pub fn undo_patch(&self, resource: &Resource) -> Patch {
+        // In a JSON merge patch, `null` removes a key. A `before` of `None` also becomes `null`.
         let mut annotations = json!({JOURNAL: null});
         for (key, change) in &self.changes {
             annotations[key] = json!(change.before);
@@ -90,6 +91,7 @@ pub(super) fn adoption_patch(pair: &Pair, remove_paused: bool) -> Option<Patch> 
     // Keep the changes recorded by previous runs, so that one undo reverts them all.
     let mut changes = match Entry::read(new) {
         Ok(Some(entry)) => entry.changes,
+        // The checks report an unreadable journal as `bad-journal`, so this patch is then not sent.
         Ok(None) | Err(_) => BTreeMap::new(),
     };
     let mut annotations = json!({});

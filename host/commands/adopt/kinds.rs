@@ -38,6 +38,8 @@ impl Kinds {
         let index = index.await.context(CANNOT_LIST)?;
 
         let mut kinds = Vec::new();
+        // An aggregated response has `items`, and a legacy one has `groups`, so only one of the two
+        // loops finds anything.
         for group in items(&index["items"]) {
             for version in items(&group["versions"]) {
                 for resource in items(&version["resources"]) {
@@ -55,6 +57,7 @@ impl Kinds {
                 let list = list.await.context(CANNOT_LIST)?;
 
                 for resource in items(&list["resources"]) {
+                    // A subresource is listed as, for example, `vpcs/status`.
                     let is_subresource = text(&resource["name"]).contains('/');
                     if !is_subresource {
                         kinds.push(Kind::from_legacy_discovery(group, version, resource));
@@ -87,6 +90,7 @@ impl Kinds {
             if kind.version == version {
                 return Some(kind);
             }
+            // Keep the first match, since preferred versions are listed first.
             preferred = preferred.or(Some(kind));
         }
         preferred

@@ -93,6 +93,7 @@ impl Search<'_> {
             return Ok(Some(domain.to_owned()));
         }
 
+        // A selector that is only a key, such as `resource/v1`, matches any value of that label.
         let resources = self.list(side.template_label()).await?;
         let mut domains = BTreeSet::new();
         for resource in &resources {
@@ -161,6 +162,7 @@ fn kinds_to_search<'a>(job: &'a Job<'_>, side: Side, names: &[String]) -> Result
         selected_kinds.extend(kinds.iter().filter(|kind| kind.matches_name(name)));
     }
 
+    // New resources are namespaced, and old ones are cluster-scoped.
     kinds.retain(|kind| kind.namespaced == (side == Side::New));
     if !names.is_empty() {
         kinds.retain(|kind| has_kind_or_twin(&selected_kinds, kind));

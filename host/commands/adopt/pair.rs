@@ -100,6 +100,7 @@ impl Pairing {
                     anew. Pass --rename OLD=NEW, or add the template after the migration.";
                 self.refuse_all(&template, &candidates, "no-twin", message);
             }
+            // At least one side has several resources.
             (old_count, new_count) => {
                 let message = format!(
                     "{old_count} old and {new_count} new resources have this template. \

@@ -75,6 +75,7 @@ impl ReferenceWalker<'_> {
         let role = self.side.pick("claim", "new XR");
         let namespace = self.job.namespace(self.side);
 
+        // Several API groups may serve a kind of this name, so look for the object in each.
         let mut objects = Vec::new();
         for kind in self.job.kinds.preferred() {
             if kind.matches_name(&wanted.kind) && self.may_be_start_kind(kind) {
@@ -107,6 +108,7 @@ impl ReferenceWalker<'_> {
             bail!("Cannot read the {role}: {message}. Grant that.");
         }
 
+        // The cause completes "Found no claim Network/shop in the namespace default: ...".
         let cause = if objects.is_empty() {
             "the cluster serves no such kind. Check the name, the domain and the XRD"
         } else {
@@ -184,6 +186,8 @@ impl ReferenceWalker<'_> {
                         xr: child,
                         template_path,
                     }),
+                    // A managed resource, or a nested XR that names no template. Pairing refuses
+                    // any resource without a template path.
                     template_path => managed_resources.push(Composed {
                         template_path,
                         resource: child,
@@ -224,10 +228,13 @@ impl ReferenceWalker<'_> {
             let kind = &object.kind;
             let is_wanted_kind = kind.is_managed() || kind.has_category("composite");
             match fetched {
+                // An object with `resourceRefs` is an XR, even if its kind lacks the category.
                 Fetched::Found(child) if is_wanted_kind || resource_refs(&child).is_some() => {
                     resources.push(child);
                 }
                 Fetched::Missing => sorted.missing.push(object.to_string()),
+                // An unreadable object may be an XR with managed resources below it, so it cannot
+                // be skipped.
                 Fetched::Forbidden(message) if is_wanted_kind || !is_known_non_xr(kind) => {
                     bail!("Cannot read {object}: {message}. Grant that.")
                 }
@@ -269,6 +276,7 @@ impl ReferenceWalker<'_> {
                 Some(kind) if !name.is_empty() => {
                     sorted.to_fetch.push(ObjectRef::new(kind, namespace, name));
                 }
+                // The cluster does not serve the kind, or the reference has no name.
                 _ => sorted.missing.push(display_name),
             }
         }
@@ -294,6 +302,7 @@ fn is_bound_to_other(xr: &Resource, claim: &Resource) -> bool {
 /// Objects of these kinds never compose resources, so it is safe to skip one that we lack
 /// permission to read.
 fn is_known_non_xr(kind: &Kind) -> bool {
+    // The group of a custom resource must contain a dot, so `apps` or `batch` is built in.
     let is_kubernetes = !kind.group.contains('.') || kind.group.ends_with(".k8s.io");
     let is_crossplane = matches!(
         kind.group.as_str(),

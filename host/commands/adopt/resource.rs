@@ -105,6 +105,7 @@ impl Resource {
             "Observe" => vec!["Observe"],
             "ObserveDelete" => vec!["Observe", "Delete"],
             "ObserveCreateUpdate" => vec!["Observe", "Create", "Update"],
+            // The policy is `Default`, or neither field is set.
             _ => vec!["*"],
         }
     }
@@ -142,6 +143,8 @@ impl Resource {
     ///
     /// The field's manager would overwrite any change that `adopt` makes to the annotation.
     pub fn has_applied_annotation(&self, key: &str) -> bool {
+        // `managedFields` lists each owned field with the prefix `f:`, as in `{"f:metadata":
+        // {"f:annotations": {"f:crossplane.io/paused": {}}}}`.
         let field = format!("f:{key}");
         for manager in items(&self.json["metadata"]["managedFields"]) {
             let annotations = &manager["fieldsV1"]["f:metadata"]["f:annotations"];

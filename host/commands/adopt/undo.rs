@@ -32,6 +32,7 @@ pub(super) async fn undo(job: &Job<'_>) -> Result<Outcome> {
                 report_undo_problems(&entry, new, old.as_ref(), &mut row.notes);
                 patch = Some(entry.undo_patch(new));
             }
+            // Without a journal, `adopt` has changed nothing on this resource.
             Ok(None) => {}
             Err(message) => row.notes.refuse("bad-journal", message),
         }
@@ -53,6 +54,7 @@ async fn fetch_old_resource(job: &Job<'_>, entry: &journal::Entry) -> Result<Opt
         return Ok(None);
     };
 
+    // The old resource is cluster-scoped, so it has no namespace.
     let object = ObjectRef::new(kind, "", text(&reference["name"]));
     match job.cluster.get(&object).await? {
         Fetched::Found(old) if reference["uid"] == old.uid() && !old.is_being_deleted() => {
@@ -76,6 +78,7 @@ pub(super) fn report_undo_problems(
         notes.refuse("old-is-gone", message);
     }
 
+    // `adopt` only ever removes the pause annotation, so undoing a change to it pauses again.
     let will_be_paused = new.is_paused() || entry.changes.contains_key(PAUSED);
     if new.can_write() {
         let message = "It can write, and without its name it could create a duplicate. \

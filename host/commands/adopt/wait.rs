@@ -121,6 +121,7 @@ pub(super) fn assess_progress(pair: &Pair, current: &Resource, notes: &mut Notes
             continue;
         };
         if current.is_paused() {
+            // Each reason completes "Not confirmed in 600 s: ...".
             let reason = "it is paused. Set the XR's migrationStage to Observe";
             return Progress::Waiting(reason.into());
         }
@@ -164,6 +165,8 @@ fn unmet_condition_reason(resource: &Resource, name: &str) -> Option<String> {
         return Some(format!("{name} is {status} ({cause})"));
     }
 
+    // Kubernetes increments `generation` on each change to the spec. A condition's
+    // `observedGeneration` is the one that the provider had seen when it set the condition.
     if let Some(observed) = condition["observedGeneration"].as_u64()
         && let Some(generation) = resource.json["metadata"]["generation"].as_u64()
         && observed < generation
@@ -232,6 +235,7 @@ fn matches_observed(declared: &Value, observed: &Value) -> bool {
                     .all(|item| matches_any_observed(item, observed))
         }
         (Value::Number(declared), Value::Number(observed)) => {
+            // Compare as floats, since serde_json considers `1` and `1.0` different.
             declared.as_f64() == observed.as_f64()
         }
         _ => declared == observed,

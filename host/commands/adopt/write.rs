@@ -92,6 +92,8 @@ async fn send(cluster: &Cluster, patch: &Patch, mode: PatchMode) -> Result<(), P
         Err(error) => return Err(PatchError::Unanswered(format!("{error:#}"))),
     };
 
+    // 404 means that the object is gone, and 409 that it has changed. If it was recreated, the
+    // server may instead reject the patch for changing the immutable `metadata.uid`.
     if matches!(status.code, 404 | 409) || status.message.contains("metadata.uid") {
         Err(PatchError::Changed)
     } else if status.code >= 500 {

@@ -64,6 +64,7 @@ pub(super) fn write(folder: &Path, files: &Files) -> Result<()> {
         };
 
         let path = folder.join(name);
+        // An earlier entry may have created a link, through which this one could leave the folder.
         let crosses_symlink = path
             .ancestors()
             .take_while(|ancestor| *ancestor != folder)

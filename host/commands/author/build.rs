@@ -73,12 +73,14 @@ fn last_wasm_artifact(messages: &str) -> Option<String> {
 ///
 /// Cargo would only fail after a minute of building, with a confusing error about the crate `core`.
 fn ensure_target_is_installed(folder: &Path) -> Result<()> {
+    // rustc prints this path even if the target is not installed.
     let libraries = run_rustc(folder, &["--print", "target-libdir", "--target", TARGET])?;
     if Path::new(libraries.trim()).is_dir() {
         return Ok(());
     }
 
     let version = run_rustc(folder, &["--version"])?;
+    // Keep `rustc 1.96.0` from `rustc 1.96.0 (COMMIT DATE)`.
     let version = version.split(" (").next().unwrap_or_default().trim();
     bail!(
         "{version} has no {TARGET} target. Install it:\n\n    rustup target add {TARGET}\n\n\
@@ -102,6 +104,7 @@ pub(super) fn build_python(folder: &Path) -> Result<Vec<u8>> {
 
     tool.arg("--wit-path").arg(&files.world);
     tool.args(["--world", "rule", "componentize"]);
+    // componentize-py takes the name of a Python module, not of a file.
     tool.arg(PYTHON_SOURCE.trim_end_matches(".py"));
     tool.arg("--output").arg(&files.output);
     run_tool(tool.current_dir(folder), INSTALL_COMPONENTIZE_PY)?;

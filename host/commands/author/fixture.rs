@@ -62,6 +62,8 @@ impl Fixture {
         let bytes = std::fs::read(path).context("it cannot be read")?;
         let text = decode(bytes).text_without_bom().replace("\r\n", "\n");
 
+        // Split at `-- expected --`. Everything below it is output, even a line that looks like a
+        // marker.
         let mut lines = text.lines();
         let mut input = String::new();
         for line in lines.by_ref() {

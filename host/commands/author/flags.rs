@@ -99,6 +99,7 @@ fn split_words(line: &str) -> Vec<String> {
             Some(quote) if character == quote => open_quote = None,
             None if character == '"' || character == '\'' => open_quote = Some(character),
             None if character.is_whitespace() => words.push(std::mem::take(&mut word)),
+            // Any character inside quotes, or an ordinary one outside them.
             _ => word.push(character),
         }
     }

@@ -101,6 +101,8 @@ impl Project {
             Language::Rust => return None,
             // A `.wasm` file next to a table belongs to a different rule.
             Language::Toml if self.find_table().is_ok() => return None,
+            // Python, JavaScript, or a folder with no single table, which may hold a prebuilt
+            // component.
             _ => {}
         }
 
@@ -112,6 +114,8 @@ impl Project {
 
         let sources = WalkBuilder::new(&self.folder)
             .standard_filters(false)
+            // In the `ignore` crate, `true` means to skip hidden entries, such as `.git` and
+            // `.venv`.
             .hidden(true)
             .filter_entry(may_contain_sources)
             .build();
@@ -208,6 +212,7 @@ impl BuiltRule {
 }
 
 fn may_contain_sources(entry: &DirEntry) -> bool {
+    // Depth 1 is directly inside the project folder, so `src/tests` still counts as source.
     entry.depth() != 1
         || !NON_SOURCE_FOLDERS
             .iter()

@@ -171,6 +171,7 @@ impl<'a> TrialSetup<'a> {
             source.trust = self.trust;
             config.rule.insert(0, source);
 
+            // Run only the rule under test, unless the fixture selects rules itself.
             if config.select.is_empty() {
                 config.select.push(rule.name.clone());
             }
@@ -263,6 +264,7 @@ impl Repository {
     /// Removes the temporary folder's path from `text`. Messages about a state or schema file
     /// contain it.
     pub fn without_folder(&self, text: &str) -> String {
+        // Joining an empty path appends the platform's separator.
         let prefix = self.top.join("").display().to_string();
         text.replace(&prefix, "")
     }

@@ -158,6 +158,7 @@ impl Test {
 
 fn print_status(status: &str, fixture: &Path, details: &str) -> Result<()> {
     let details = indent(details.lines());
+    // The width is that of the longest status, `updated`.
     terminal::print(&format!("{status:7} {}\n{details}", display_path(fixture)))
 }
 

@@ -125,6 +125,7 @@ fn write_and_report(analysis: &Analysis, fixed: Fixed, format: ReportFormat) -> 
     if format == ReportFormat::Text {
         terminal::print(&summary)?;
     } else {
+        // Keep stdout for the report alone, so that a program can parse it.
         terminal::eprint(&summary);
     }
     Ok(Exit::from_report(report, analysis.config.fail_on))

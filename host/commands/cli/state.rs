@@ -86,6 +86,7 @@ impl Rewrite {
     /// contain a stub.
     fn find_root<'a>(&self, analysis: &'a Analysis) -> Result<&'a Directory> {
         let model = &analysis.run().view.model;
+        // The analysis was opened with `--root` as its only path, so that is the whole scope.
         let path = analysis.workspace.scope.first();
         let Some(root) = path.and_then(|path| model.get(path)) else {
             bail!(

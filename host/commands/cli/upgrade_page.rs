@@ -46,6 +46,7 @@ fn describe(upgrade: &Upgrade) -> String {
 fn example_version(upgrade: &Upgrade) -> String {
     match upgrade.steps.iter().map(|step| step.to).max() {
         Some(major) => major.to_string(),
+        // An engine upgrade takes a version such as `terraform@1.9`, and not just a major.
         None if upgrade.subject == UpgradeSubject::Engine => "VERSION".to_owned(),
         None => "MAJOR".to_owned(),
     }

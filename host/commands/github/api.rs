@@ -96,6 +96,7 @@ impl Api {
             builder = builder.personal_token(token.clone());
         }
 
+        // Build inside the runtime, since octocrab's client needs a Tokio context.
         let client = runtime.block_on(async { builder.build_with_reqwest(transport) })?;
         Ok(Self {
             client,
@@ -298,6 +299,7 @@ impl Reply {
 
     fn has_next_page(&self) -> bool {
         let links = self.header("link").unwrap_or_default();
+        // Every page but the last has a header such as `link: <URL>; rel="next"`.
         links.contains("\"next\"")
     }
 
@@ -306,6 +308,8 @@ impl Reply {
     /// Uses the `retry-after` header if present, then the quota's reset time, and otherwise one
     /// minute.
     fn rate_limit_wait(&self) -> Option<Duration> {
+        // GitHub reports a rate limit with either status, but also uses 403 for a missing
+        // permission.
         if !matches!(self.status.as_u16(), 403 | 429) {
             return None;
         }
@@ -315,6 +319,7 @@ impl Reply {
         } else if self.number_header("x-ratelimit-remaining") == Some(0)
             && let Some(reset_time) = self.number_header("x-ratelimit-reset")
         {
+            // The reset time is in seconds since the Unix epoch.
             let now = SystemTime::now().duration_since(UNIX_EPOCH);
             reset_time.saturating_sub(now.unwrap_or_default().as_secs())
         } else if self.status == StatusCode::TOO_MANY_REQUESTS || self.body.contains("rate limit") {
@@ -331,6 +336,7 @@ impl Reply {
         let mut reasons = vec![&body["message"]];
         if let Some(errors) = body["errors"].as_array() {
             for error in errors {
+                // An item of `errors` is either an object with a `message`, or a plain string.
                 reasons.push(error.get("message").unwrap_or(error));
             }
         }

@@ -54,6 +54,8 @@ impl Checkout<'_> {
     /// boundary of a shallow clone.
     pub fn parents(&self, commit: &ObjectId) -> Result<Vec<ObjectId>> {
         let text = self.git(&["cat-file", "commit", commit])?;
+        // A blank line ends the header. The message below it could also start a line with `parent
+        // `.
         let header = text.lines().take_while(|line| !line.is_empty());
 
         let mut parents = Vec::new();
@@ -93,6 +95,7 @@ impl Checkout<'_> {
 
     /// Resolves a branch, a tag or any other revision to a commit, fetching it if necessary.
     pub fn resolve(&self, name: &str) -> Result<ObjectId> {
+        // `git fetch` would read `a:b` as a refspec, and write to the local ref `b`.
         ensure!(!name.contains(':'), "`{name}` does not name a commit");
         if let Ok(commit) = self.find_commit(name) {
             return Ok(commit);
@@ -117,6 +120,7 @@ impl Checkout<'_> {
     ///
     /// The tip in the event may be out of date, since a re-run job receives the original payload.
     pub fn current_tip(&self, branch: &str) -> Result<ObjectId> {
+        // In a refspec, `:` names a local ref to write to, and `*` is a wildcard.
         ensure!(
             !branch.is_empty() && !branch.contains([':', '*']),
             "`{branch}` does not name a branch"
@@ -166,6 +170,7 @@ impl Checkout<'_> {
 
     /// Resolves a revision to a commit in the local clone, without fetching.
     fn find_commit(&self, name: &str) -> Result<ObjectId> {
+        // `^{commit}` resolves a tag to its commit, and fails if the clone lacks the object.
         let revision = format!("{name}^{{commit}}");
         let id = self.git(&["rev-parse", "--verify", "--end-of-options", &revision])?;
         ObjectId::try_from(id)

@@ -45,6 +45,7 @@ impl Identity {
     /// Returns the marker line that starts a comment of the given kind.
     pub fn marker(&self, kind: &str, detail: &str) -> String {
         let opening = format!("{MARKER}:{kind} {} {detail}", self.key);
+        // `MARKER` opens the HTML comment. Trimming avoids a double space if `detail` is empty.
         format!("{} -->\n", opening.trim_end())
     }
 

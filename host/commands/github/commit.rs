@@ -48,11 +48,13 @@ pub(super) fn write_tree(
         match content_of(change, path) {
             Content::Text(text) => entry["content"] = json!(text),
             Content::Bytes(bytes) => entry["sha"] = json!(write_blob(checkout.api, bytes)?),
+            // GitHub deletes the path of an entry whose `sha` is null.
             Content::Deleted => entry["sha"] = Value::Null,
         }
         entries.push(entry);
     }
 
+    // Each batch builds on the tree that the previous one returned.
     for batch in entries.chunks(FILES_PER_REQUEST) {
         let body = json!({"base_tree": tree, "tree": batch});
         let new_tree: Object = checkout.api.post("git/trees", &body)?;
@@ -87,6 +89,7 @@ fn list_executables(checkout: &Checkout, commit: &ObjectId) -> Result<Vec<String
     let listing = checkout.git(&["ls-tree", "-r", "-z", commit])?;
 
     let mut paths = Vec::new();
+    // Each entry is `MODE TYPE ID`, a tab, and the path.
     for entry in listing.split('\0') {
         if entry.starts_with(EXECUTABLE_MODE)
             && let Some((_, path)) = entry.split_once('\t')
@@ -117,6 +120,7 @@ pub(super) fn write_commit(
 
 /// Returns the commit that a branch is at, or `None` if there is no such branch.
 pub(super) fn branch_tip(api: &Api, branch: &str) -> Result<Option<ObjectId>, ApiError> {
+    // GitHub reads a single ref at `git/ref/`, but updates it at `git/refs/`.
     let route = format!("git/ref/heads/{}", url_encode(branch));
     match api.get::<Reference>(&route) {
         Ok(reference) => Ok(Some(reference.object.sha)),

@@ -137,6 +137,8 @@ impl WorkflowContext {
 
 impl Event {
     fn parse(name: &str, payload: &Value) -> Result<Self> {
+        // This includes `pull_request_review` and `pull_request_review_comment`, whose payloads
+        // also contain the pull request.
         if name.starts_with("pull_request") {
             let pull = Pull::deserialize(&payload["pull_request"])?;
             if name == "pull_request_target" {

@@ -102,6 +102,7 @@ impl Migrations<'_> {
                 notices.inform(format!("The patches for {roots} change nothing together."));
             } else if let Some(pull) = pull {
                 let result = self.update_pull(&pull, &proposal)?;
+                // For example: "#12 for `envs/prod` was updated."
                 notices.inform(format!("#{} for {roots} {result}.", pull.number));
             } else {
                 match self.open_pull(&proposal)? {
@@ -171,7 +172,9 @@ impl Migrations<'_> {
         let mut body = marker.clone();
         body += "Before you merge this, check that each plan shows what is listed here.\n\n";
         for patch in &group.patches {
+            // Show at most 50 items in each list of the summary.
             let summary = patch_summary(self.masked, patch, 50);
+            // GitHub limits the size of a description, so omit any summary that does not fit.
             if body.len() + summary.len() < COMMENT_BYTES {
                 body += &summary;
             }
@@ -208,6 +211,8 @@ impl Migrations<'_> {
 
     /// Returns whether a pull request's description has our marker, but with another digest.
     fn describes_another_patch(&self, pull: &Pull, proposal: &PullProposal) -> bool {
+        // A marker ends in `KEY DIGEST -->`. Without the digest and the `-->`, it is a prefix of
+        // the marker for any patch.
         let marker = self.identity.marker(MARKER_KIND, "");
         let before_digest = marker.trim_end_matches("-->\n");
         description_starts_with(pull, before_digest) && !proposal.is_described_by(pull)
@@ -244,6 +249,7 @@ impl Migrations<'_> {
     fn list_pulls_from(&self, branch: &str, state: &str) -> Result<Vec<Pull>, ApiError> {
         let Checkout { api, context, .. } = self.checkout;
         let owner = context.repository.split('/').next().unwrap_or_default();
+        // GitHub's `head` filter takes the form `OWNER:BRANCH`.
         let head = url_encode(&format!("{owner}:{branch}"));
         api.list(&format!("pulls?state={state}&head={head}"))
     }
@@ -300,6 +306,7 @@ impl Migrations<'_> {
         let tree = commit::write_tree(self.checkout, self.base_commit, &proposal.change)?;
 
         let PullProposal { title, digest, .. } = proposal;
+        // The first parent is the old tip, or the base commit if the branch is new.
         let message = format!("{title}\n\n{SEAL} {digest} {tree} {}", parents[0]);
         let commit = commit::write_commit(self.checkout.api, &tree, &parents, &message)?;
         Ok(commit)
@@ -327,6 +334,7 @@ impl Tip {
     fn sealed_digest(&self) -> Option<&str> {
         let last_line = self.message.trim_end().lines().last()?;
         let words: Vec<&str> = last_line.split(' ').collect();
+        // `SEAL` is a constant, so the pattern requires the first word to equal it.
         let [SEAL, digest, tree, parent] = words[..] else {
             return None;
         };
@@ -379,5 +387,6 @@ fn branch_name(group: &Group) -> String {
         }
     }
     name.truncate(60);
+    // The digest separates roots that yield the same words, such as `a/b` and `a-b`.
     name + &short_digest(&[root])
 }

@@ -61,6 +61,7 @@ fn short_digest(parts: &[impl AsRef<str>]) -> String {
     let mut hasher = Sha256::new();
     for part in parts {
         hasher.update(part.as_ref());
+        // End each part with a zero byte, so that `["ab", "c"]` and `["a", "bc"]` differ.
         hasher.update([0]);
     }
 

@@ -42,6 +42,8 @@ pub(super) fn describe_failure(
 ) -> String {
     let cause = error.downcast_ref::<ApiError>().map(|error| error.cause);
     let advice = match cause {
+        // GitHub also answers 404 for what a token may not see. With two permissions, the advice
+        // reads "This needs `contents: write` and `pull-requests: write`, which ...".
         Some(Cause::Denied | Cause::NotFound) => &format!(
             " This needs `{}: write`, which a run for a fork or for Dependabot does not get.",
             permissions.join(": write` and `")

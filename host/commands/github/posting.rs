@@ -114,6 +114,7 @@ impl Posting<'_> {
         let api = self.checkout.api;
         let head = &self.pull.head;
 
+        // Each of these messages completes "The patch was not pushed: ...".
         ensure!(
             self.checkout.context.is_own_branch(head),
             "the branch is in a fork. Run the command below there"
@@ -142,6 +143,7 @@ impl Posting<'_> {
     /// Updates the existing scorecard comment, or creates one if there is anything to report.
     fn post_scorecard(&self, frame: &Frame, notices: &mut Notices) -> Result<(), ApiError> {
         let frame = Frame {
+            // Leave room for the marker, which is prepended to the comment.
             bytes: frame.bytes - self.identity.scorecard_marker().len(),
             notices: notices.lines.clone(),
             ..frame.clone()

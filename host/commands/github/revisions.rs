@@ -61,6 +61,7 @@ impl Revisions {
                 head: Some(checkout.head()?),
                 ..Self::default()
             },
+            // A push, a merge group or any other event: check the working tree.
             _ => Self::default(),
         };
 
@@ -90,6 +91,8 @@ impl Revisions {
 
         let head = &pull.head.sha;
         let checked_out = checkout.head()?;
+        // By default, the checkout is GitHub's test merge, which has the head as a parent. In a
+        // shallow clone, git cannot see that ancestry, so check the parents directly too.
         let includes_head = checkout.parents(&checked_out)?.contains(head)
             || checkout.is_ancestor(head, &checked_out);
 
@@ -147,6 +150,7 @@ impl Revisions {
             self.base = Some(self.merge_base_with(checkout, base)?);
             return Ok(());
         }
+        // Only a `workflow_run` without a pull request gets here with a trusted commit.
         if let Some(trusted) = self.trusted.clone() {
             return self.use_trusted_base(checkout, trusted);
         }
@@ -278,6 +282,7 @@ fn find_pull_of_run(checkout: &Checkout, run: &WorkflowRun) -> Result<Option<Pul
         return Ok(None);
     };
     let owner = repository.full_name.split('/').next().unwrap_or_default();
+    // GitHub's `head` filter takes the form `OWNER:BRANCH`.
     let head = url_encode(&format!("{owner}:{branch}"));
 
     let pulls: Vec<Pull> = checkout

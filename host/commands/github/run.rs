@@ -80,6 +80,7 @@ pub(crate) fn run(request: &Request) -> Result<RunResult> {
 /// Returns the branch that the workflow runs on, which migration pull requests will target. Fails
 /// if the event has no such branch.
 fn branch_to_migrate(context: &WorkflowContext) -> Result<&str> {
+    // `Event::Other` includes `schedule` and `workflow_dispatch`.
     if matches!(context.event, Event::Other | Event::Push { .. })
         && let Some(branch) = &context.branch
     {
@@ -264,6 +265,7 @@ impl Publisher<'_> {
     }
 
     fn open_migration_pulls(&self, base_branch: &str, notices: &mut Notices) -> Result<()> {
+        // `Revisions::find` sets the head for every event that `pull-request` mode accepts.
         let Some(base_commit) = &self.revisions.head else {
             return Ok(());
         };
@@ -288,6 +290,7 @@ impl Publisher<'_> {
         let frame = Frame {
             bytes: SUMMARY_BYTES,
             notices: notices.lines,
+            // The summary is shown on the run's own page, so it needs no link to it.
             run_url: None,
             ..frame
         };

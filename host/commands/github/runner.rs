@@ -131,6 +131,7 @@ fn escape_property(text: &str) -> String {
 
 /// Prints the whole report to the log, with workflow commands disabled by `stop-commands`.
 pub(super) fn log_report(report: &Report) {
+    // The runner ignores commands until it reads `::TOKEN::`, so the token must be unguessable.
     let token = random_token();
     print_raw(&format!("::stop-commands::{token}"));
 
@@ -164,6 +165,7 @@ pub(super) fn log_report(report: &Report) {
 /// Prints the findings, new ones first, and then by descending severity.
 fn log_findings(report: &Report) {
     let mut findings: Vec<&Finding> = report.findings.iter().collect();
+    // `false` sorts before `true`, and severities sort from note to error.
     findings.sort_by_key(|finding| Reverse((finding.new, finding.severity)));
 
     for finding in findings {
@@ -210,6 +212,7 @@ impl Output {
 pub(super) fn write_outputs(outputs: &[Output]) -> Result<()> {
     let mut text = String::new();
     for Output { name, value } in outputs {
+        // The runner reads a multi-line value in heredoc form, `NAME<<DELIMITER`.
         if value.contains(['\n', '\r']) {
             let delimiter = delimiter_for(value);
             text += &format!("{name}<<{delimiter}\n{value}\n{delimiter}\n");

@@ -25,6 +25,8 @@ pub(super) fn open_analysis(
     revisions: &Revisions,
     flags: &Config,
 ) -> Result<Analysis> {
+    // Check the commit's files instead of the working tree's. Installed modules are not in git, so
+    // those still come from disk.
     if let Some(head) = &revisions.head {
         workspace.tree = git::read_standalone_tree(checkout.top, head)?
             .with_installed_modules_from(&workspace.tree);
@@ -112,6 +114,7 @@ pub(super) fn run_key(workspace: &Workspace, request: &Request) -> String {
 
     let mut rule_names = Vec::new();
     for rule in &flags.rule {
+        // Use only the file name, since a rule's path is absolute and may differ between runners.
         let origin = rule.origin.to_string().replace('\\', "/");
         rule_names.push(path::name(&origin).to_owned());
     }

@@ -40,6 +40,7 @@ pub(super) fn replace_rules(
             );
         };
 
+        // The index separates rules that have the same file name in different folders.
         let copy = folder.join(format!("{index}-{}", path::name(&file)));
         std::fs::write(&copy, bytes).with_context(|| format!("cannot write {}", copy.display()))?;
         rule.origin = RuleLocation::Path(copy);
@@ -54,6 +55,8 @@ pub(super) fn replace_rules(
 /// have been added by the pull request.
 fn path_in_repository(top: &Path, rule: &RuleSource) -> Option<String> {
     let file = top.join(rule.path()?);
+    // `ancestors` goes from the file outwards. Take the last match, since a link such as `rules ->
+    // .` inside the checkout also resolves to `top`.
     let outermost_top = file
         .ancestors()
         .filter(|folder| resolves_to(folder, top))

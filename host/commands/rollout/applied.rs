@@ -21,6 +21,7 @@ pub(super) fn find_sign_of_unapplied(
 ) -> Option<String> {
     let migration = MigrationAddresses::read(view, generated_blocks, root, state);
     if let Some(address) = find_old_address(view, root, state, &migration.old) {
+        // Each sign completes "pulled.json does not show the migration: ...".
         return Some(format!("it still holds `{address}`"));
     }
     find_new_address_mismatch(view, root, state, &migration.new)
@@ -101,6 +102,7 @@ fn find_successors(view: &View, root: &Directory, old: &Address) -> Vec<Address>
 
     let mut declared = Vec::new();
     for successor in view.catalog.successors() {
+        // `data` marks the successor of a data source, which needs no state migration.
         if successor.data || successor.old_type != old_type {
             continue;
         }
@@ -146,6 +148,7 @@ fn find_new_address_mismatch(
     let mut expected_address = None;
 
     for address in new {
+        // `declared` is `None` if the instances are unknown, and empty for `count = 0`.
         let mut in_code = instances_in_code(view, root, address);
         let declared = in_code.as_mut().and_then(InstanceIds::declared);
         for instance in declared.as_deref().unwrap_or_default() {

@@ -123,6 +123,7 @@ impl UnmarkedBlocks<'_> {
             .get_or_init(|| git::first_version(self.repository, &self.source.path));
         match first_version {
             Some(text) => text.replace("\r\n", "\n").contains(&block_text(block.item)),
+            // Git has no first version, as for an uncommitted file, so the position alone decides.
             None => true,
         }
     }
@@ -139,13 +140,17 @@ impl UnmarkedBlocks<'_> {
                     || self.is_imported_in_a_root(item)
                     || self.is_imported_by(item, self.blocks.get(index + 1))
             }
+            // regraft prefixes the names of its generated locals with `regraft_`.
             "locals" => item
                 .block
                 .body
                 .attributes
                 .iter()
                 .all(|local| local.name.starts_with("regraft_")),
+            // The first label is the variable's name.
             "variable" => item.block.label(0) == SWITCH_VARIABLE,
+            // Of the other kinds, regraft writes only stubs: resources with `count = 0` that keep
+            // an old type declared.
             _ => item.stub_successor().is_some(),
         }
     }

@@ -42,6 +42,7 @@ pub(crate) fn plan(run: &Run, workspace: &Workspace, applied: bool) -> Result<Cl
     let mut cleanup = Cleanup::default();
 
     let done_roots = planner.find_done_roots(&mut cleanup);
+    // The warning about a root with several states already says this.
     if applied && cleanup.warnings.is_empty() {
         let warning = "In any state that has not applied the migration, \
             the next apply would destroy the objects.";
@@ -58,6 +59,7 @@ pub(crate) fn plan(run: &Run, workspace: &Workspace, applied: bool) -> Result<Cl
             ));
         }
     }
+    // The warnings are about removed scaffolding, so none applies if nothing is removed.
     if cleanup.change.files.is_empty() {
         cleanup.warnings.clear();
     }
@@ -104,6 +106,8 @@ impl<'a> CleanupPlanner<'a> {
 
             if let Some(reason) = self.why_not_done(root, sign_of_more_states) {
                 if has_scaffolding {
+                    // Keeping the scaffolding is a failure only if the user passed a state for this
+                    // root.
                     cleanup.refused |= !self.supplied_states(root).is_empty();
                     cleanup.kept.push(format!("{name}: {reason}"));
                 }
@@ -155,6 +159,7 @@ impl<'a> CleanupPlanner<'a> {
 
         for behind in find_units_behind(self.model, &self.workspace.top, root) {
             if behind.lacks_migration() {
+                // For example: "the unit live/db runs the code at `v1`, which lacks the migration."
                 return Some(format!(
                     "the unit {} {}. Raise its `ref`, and apply it first.",
                     behind.unit.folder,
@@ -171,6 +176,7 @@ impl<'a> CleanupPlanner<'a> {
         if states.is_empty() {
             return Some("no state was given for it.".to_owned());
         }
+        // Every supplied state shows the migration. The root is done, unless it may have others.
         let sign = sign_of_more_states?;
         Some(format!(
             "it may have several states ({sign}), so it takes `--applied`, once every one is. \
@@ -191,6 +197,7 @@ impl<'a> CleanupPlanner<'a> {
         }
 
         for directory in self.model.directories.values() {
+            // An installed module is a downloaded copy, and is not the user's to edit.
             if directory.is_installed() {
                 continue;
             }
@@ -215,6 +222,7 @@ impl<'a> CleanupPlanner<'a> {
         let mut folders = BTreeSet::new();
         for (file, _) in tree.iter() {
             let folder = path::parent(file);
+            // `left_out` lists the files that a sparse checkout omits.
             if !tree.left_out.contains(file)
                 && self.model.get(folder).is_none()
                 && self.workspace.covers(folder)
@@ -239,6 +247,7 @@ impl<'a> CleanupPlanner<'a> {
             return CleanupDecision::Skip;
         }
 
+        // For a root, `why_not_done` has already made this check.
         if directory.kind != DirectoryKind::Root && is_partly_checked_out(self.model, directory) {
             return CleanupDecision::Keep(format!("{NOT_CHECKED_OUT}."));
         }
@@ -351,6 +360,7 @@ fn keep_for_entry_point(entry_point: &Directory, directory: &Directory) -> Clean
         return CleanupDecision::Keep(reason.to_owned());
     }
     if entry_point.path() == directory.path() {
+        // The directory is itself the unfinished root, which `find_done_roots` reports.
         return CleanupDecision::Skip;
     }
     CleanupDecision::Keep(format!(

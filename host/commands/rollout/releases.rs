@@ -86,6 +86,7 @@ fn inspect_release(repository: &Path, release: &str, generated: &[&ModuleFile]) 
     };
 
     for file in generated {
+        // A file that the release lacks reads as empty, and so contains none of the blocks.
         let released_text = git::text_at(repository, &commit, &file.path).unwrap_or_default();
         let released_text = released_text.replace("\r\n", "\n");
         if !file

@@ -67,6 +67,8 @@ pub fn rewrite(
         .collect();
     ensure_no_pending_move(model, root, &stubs, &state_addresses)?;
 
+    // Some stubs may match nothing, as for a resource with `count = 0`. If none matches, this is
+    // probably another root's state.
     let unmatched = find_unmatched_stubs(&stubs, &state_addresses);
     ensure!(
         unmatched.len() < stubs.len(),
@@ -87,15 +89,18 @@ pub fn rewrite(
 
 /// Atomically creates a file that only its owner can read. Fails if the file already exists.
 pub(crate) fn write_private(file: &Path, text: &str) -> Result<()> {
+    // Unlike `exists`, `symlink_metadata` also detects a dangling link.
     ensure!(
         file.symlink_metadata().is_err(),
         "it exists, and a state is never written over; name a new file"
     );
 
+    // The parent of a bare name such as `out.json` is the empty path.
     let folder = match file.parent() {
         Some(folder) if !folder.as_os_str().is_empty() => folder,
         _ => Path::new("."),
     };
+    // On Unix, `NamedTempFile` creates the file with mode 0600, which the rename preserves.
     let mut temp_file = tempfile::NamedTempFile::new_in(folder)
         .context("check that its folder exists and can be written")?;
     temp_file.write_all(text.as_bytes())?;
@@ -141,6 +146,7 @@ impl<'t> RawState<'t> {
 
 impl RawResource<'_> {
     fn type_name(&self) -> &str {
+        // A `RawValue` is JSON text, so a string still has its quotes.
         self.r#type.get().trim_matches('"')
     }
 
@@ -257,6 +263,7 @@ impl<'a> Rewriter<'a> {
 
     fn retyped_dependency(&self, dependency: &RawValue) -> Option<Address> {
         let text: String = serde_json::from_str(dependency.get()).ok()?;
+        // A state lists dependencies as addresses, such as `module.app.kubernetes_secret.a`.
         let old = Address::parse(&text)?;
         let new_type = self.new_types.get(&old.keyless())?;
         Some(old.with_type(new_type))

@@ -105,6 +105,7 @@ impl ScriptBuilder {
     /// Adds a root that runs without Terragrunt.
     fn add_standalone_root(&mut self, model: &Model, root: &Directory) {
         let engines = Model::engines_in_use(&model.engine_bounds(root));
+        // Use `tofu` only if OpenTofu is the sole engine. The user can override either with `TF`.
         let program = if engines == [Engine::OpenTofu] {
             OPENTOFU
         } else {
@@ -133,6 +134,8 @@ impl ScriptBuilder {
                 .iter()
                 .find(|behind| behind.unit.folder == unit.folder);
             if let Some(behind) = behind {
+                // For example: "Left out live/db: it runs the code at `v1`, which lacks the
+                // migration, and old code would destroy ...".
                 let reason = format!(
                     "it {}, and old code would destroy what is rewritten. \
                      Raise its `ref` first, and fetch that",

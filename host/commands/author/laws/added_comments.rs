@@ -142,6 +142,7 @@ fn add_comments_to_yaml(text: &str) -> Option<String> {
     // A `{{` outside any scalar starts a Go template action, as in a Helm chart.
     let is_template = text
         .match_indices("{{")
+        // Test the second brace, since `is_inside` excludes the first byte of a scalar.
         .any(|(offset, _)| !is_inside(&scalars, offset + 1));
     if is_template || yaml::is_json(text) {
         return None;

@@ -74,6 +74,7 @@ fn git_apply(top: &Path, diff: &str, flag: &str) -> Result<ApplyOutcome> {
     // Isolate git from any enclosing repository and from the user's configuration.
     git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
     git.env("GIT_CEILING_DIRECTORIES", top.parent().unwrap_or(top));
+    // This file does not exist, so git reads no global configuration.
     git.env("GIT_CONFIG_GLOBAL", top.join(".git/no-config"));
     git.env("GIT_CONFIG_NOSYSTEM", "1");
 

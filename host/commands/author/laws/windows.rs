@@ -62,6 +62,7 @@ fn has_equivalent_change(
     windows_trial: &Trial,
     setup: &TrialSetup,
 ) -> bool {
+    // The path comes from one of the two changes, so `None` means that only one trial changed it.
     let (Some(unix_text), Some(windows_text)) =
         (new_text_of(path, trial), new_text_of(path, windows_trial))
     else {

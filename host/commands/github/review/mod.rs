@@ -41,6 +41,8 @@ pub(super) fn publish(posting: &Posting) -> Result<usize, ApiError> {
     let placements = place_new_findings(posting)?;
     let commented_fingerprints = update_comments(posting, &comments, &placements)?;
 
+    // The comments of earlier runs count towards the limit. Placements are sorted by severity, so
+    // truncating drops the least severe.
     let mut new_placements = Vec::new();
     let mut free_slots = MAX_COMMENTS;
     for placement in &placements {
@@ -104,6 +106,7 @@ fn action_for_current_finding(
     comment: &Comment,
     placement: &Placement,
 ) -> CommentAction {
+    // GitHub gives no `start_line` for a comment on one line, and no `line` for an outdated one.
     let lines = comment
         .line
         .map(|last| comment.start_line.unwrap_or(last)..=last);
@@ -211,6 +214,7 @@ fn comment_request(posting: &Posting, placement: &Placement) -> Option<Value> {
     let mut comment = json!({
         "path": placement.finding.path,
         "line": lines.end(),
+        // `RIGHT` is the new side of the diff. For a range, `line` is its last line.
         "side": "RIGHT",
         "body": render_body(posting, placement.finding, placement.suggestion.as_ref()),
     });

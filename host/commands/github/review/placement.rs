@@ -105,6 +105,7 @@ fn matches_checked_version(posting: &Posting, file: &ChangedFile) -> bool {
     };
 
     let checkout = posting.checkout;
+    // Both commands print a blob id: of the file in the commit, or of the file on disk.
     let checked_blob = match posting.checked_commit {
         Some(commit) => checkout.git(&["rev-parse", &format!("{commit}:{}", file.filename)]),
         None => checkout.git(&["hash-object", "--", &file.filename]),
@@ -122,6 +123,7 @@ fn parse_hunks(diff: &str) -> Vec<Lines> {
     for line in unified::lines(diff) {
         if let Line::Hunk(_, hunk) = line {
             let (start, count) = hunk.new;
+            // A hunk such as `@@ -4,2 +3,0 @@` only deletes, and has no line in the new file.
             if count > 0 {
                 hunks.push(start..=start.saturating_add(count - 1));
             }

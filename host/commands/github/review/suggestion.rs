@@ -40,6 +40,7 @@ pub(super) fn suggest(exact: &Patch, masked: &Patch) -> Option<Suggestion> {
         return None;
     }
 
+    // Masking alters the suggestion only if its lines contain a secret.
     let has_secret = Suggestion::from_patch(masked)? != suggestion;
     if has_secret {
         return None;
@@ -109,6 +110,7 @@ impl Suggestion {
             }
         }
 
+        // Every line before `start` is context, so each is also one line of the old file.
         let first_line = hunk.first_old_line + start;
         Some(Self {
             path: path.clone(),
@@ -142,6 +144,7 @@ fn parse_single_hunk(diff: &str) -> Option<SingleHunk<'_>> {
         match line {
             Line::Hunk(_, header) => headers.push(header),
             Line::Body(sign, text) => lines.push(DiffLine { sign, text }),
+            // These are `\ No newline at end of file`, and `--- /dev/null` or `+++ /dev/null`.
             Line::Other(text) if text.starts_with('\\') || text.ends_with(" /dev/null") => {
                 return None;
             }

@@ -56,6 +56,7 @@ pub fn check_plan(file: &Path, allowed: &[String], catalog: &Catalog) -> Result<
         }
     }
 
+    // These messages follow the address, as in "the plan failed, so it does not show every change".
     if plan.errored {
         let message = "failed, so it does not show every change. Mend its error.";
         add_violation(&mut verdict, "the plan", message);
@@ -113,6 +114,8 @@ fn find_violation(
                 Add an `import` block.";
             return Some(message.to_owned());
         }
+        // Two addresses would manage one object. If the other one is deleted, that is reported as a
+        // violation of its own.
         if resource.is_imported()
             && let Some(other) = pairing.find_other_with_same_id(index)
             && !other.has_action("delete")
@@ -171,6 +174,8 @@ fn find_import_mismatch(index: usize, pairing: &Pairing) -> Option<String> {
 fn find_create_or_delete(resource: &Resource) -> Option<&'static str> {
     let is_created = resource.has_action("create");
     let is_destroyed = resource.has_action("delete");
+    // A plan lists a replacement as `["delete", "create"]`, or in the opposite order under
+    // `create_before_destroy`.
     let is_replaced = is_created && is_destroyed;
 
     if is_replaced && resource.is_imported() {

@@ -90,6 +90,8 @@ impl<'c> NamedItems<'c> {
         };
 
         for text in fields.values().filter_map(Value::as_str) {
+            // Visit each part after a comma, with the part before it, whose final `\` escapes the
+            // comma.
             for (previous, part) in text.split(',').zip(text.split(',').skip(1)) {
                 let is_escaped = previous.ends_with('\\');
                 if !is_escaped && let Some((name, _)) = part.split_once('=') {

@@ -95,6 +95,7 @@ impl<'p> Pairing<'p> {
             && imported.r#type != forgotten.r#type;
         match imported.requested_id() {
             Some(requested) if is_retype => forgotten.id() == Some(requested),
+            // The import gives an identity instead of an id, or this is not a pure retype.
             _ => true,
         }
     }
@@ -119,6 +120,7 @@ impl<'p> Pairing<'p> {
 
         match (read_text(imported, path), read_text(forgotten, path)) {
             (Some(new_value), Some(old_value)) => new_value != old_value,
+            // The attribute is missing or empty on one side, which proves nothing.
             _ => false,
         }
     }
@@ -236,6 +238,7 @@ fn derive_import_ids(resources: &[&Resource], catalog: &Catalog) -> Vec<Option<S
         let template = templates
             .entry(&resource.r#type)
             .or_insert_with(|| catalog.import_id(&resource.r#type));
+        // For an import, `before` holds the attributes that the provider read from the live object.
         let id = match template {
             Some(template) => template.fill_in(|name| resource.change.before[name].as_str()),
             None => None,

@@ -85,6 +85,7 @@ impl Plan {
             ),
         };
 
+        // The JSON of a state also has a `format_version`, but none of these fields.
         let has_content =
             plan.planned_values.is_some() || plan.resource_changes.is_some() || plan.errored;
         // Major versions 0 and 1 of the JSON format are supported.

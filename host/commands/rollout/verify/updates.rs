@@ -40,6 +40,8 @@ impl Update<'_> {
 
         let change = &self.resource.change;
         let modified_paths = changed_paths(change);
+        // A plan can update a resource with no visible difference, for example if only a value's
+        // sensitivity changes. Only an import or a retype explains that.
         if modified_paths.is_empty() && !self.is_imported_or_retyped() {
             return Some(format!("{UNEXPLAINED}. Apply that change apart."));
         }
@@ -86,6 +88,7 @@ impl Update<'_> {
         if !self.is_imported_or_retyped() || !self.is_expected_update(&join_path(path)) {
             return false;
         }
+        // A value that is "known after apply" cannot be shown to restore the old one.
         if has_mark(value_at(&change.after_unknown, path)) {
             return false;
         }
@@ -110,6 +113,7 @@ impl Update<'_> {
         for successor in self.catalog.successors() {
             let has_type =
                 successor.old_type == *resource_type || successor.new_type == *resource_type;
+            // `data` marks the successor of a data source, and only managed resources are updated.
             if successor.data || !has_type {
                 continue;
             }
@@ -130,6 +134,7 @@ impl Update<'_> {
     /// Returns whether the change at `path` is a known side effect of a major provider upgrade.
     fn is_caused_by_new_major(&self, path: &[String]) -> bool {
         let change = &self.resource.change;
+        // The tables describe these effects by top-level attribute, which is the path's first step.
         let Some(name) = path.first() else {
             return false;
         };
@@ -272,6 +277,7 @@ fn find_lost_entries(change: &PlannedChange, path: &[String]) -> Vec<LostEntry> 
     let Some(before) = value_at(&change.before, path).as_object() else {
         return Vec::new();
     };
+    // `after` omits values that are "known after apply", which would look like dropped keys.
     if has_mark(value_at(&change.after_unknown, path)) {
         return Vec::new();
     }
@@ -283,6 +289,7 @@ fn find_lost_entries(change: &PlannedChange, path: &[String]) -> Vec<LostEntry> 
         if value.is_null() || after[key] == *value {
             continue;
         }
+        // Indexing a JSON value with a missing key yields null.
         if !after[key].is_null() {
             lost_entries.push(LostEntry::Overwritten);
         } else if !moves_to_sibling_map(change, parent, key, value) {

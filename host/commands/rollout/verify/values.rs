@@ -68,6 +68,7 @@ impl ValueComparison<'_> {
             (Value::Object(before), Value::Object(after)) if is_block => {
                 steps.extend(before.keys().cloned());
                 steps.extend(after.keys().cloned());
+                // An attribute that is "known after apply" is absent from `after`.
                 if let Some(unknown) = self.after_unknown.as_object() {
                     steps.extend(unknown.keys().cloned());
                 }
@@ -77,6 +78,7 @@ impl ValueComparison<'_> {
                     steps.insert(index.to_string());
                 }
             }
+            // A scalar, a map, a list whose length changes, or two values of different types.
             _ => {}
         }
         steps
