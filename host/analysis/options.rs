@@ -230,7 +230,7 @@ fn read_states(config: &Config, workspace: &Workspace) -> Result<BTreeMap<String
             .and_then(|text| State::parse(&name, &text))
             .with_context(|| format!("Cannot use the state {name}"))?;
 
-        // Reject one state other_states for two roots, which is almost certainly a mistake.
+        // Reject one state that is given for two roots, which is almost certainly a mistake.
         for (other, other_states) in &states {
             if *other != folder
                 && other_states

@@ -96,7 +96,7 @@ impl Report {
         finding.new || self.base_is_implied
     }
 
-    /// Returns whether the run fails: a finding that [counts](Self::counts) is at or above
+    /// Returns whether the run fails: a finding that [counts](Self::can_fail_run) is at or above
     /// `threshold`, or blocks a requested upgrade.
     pub fn fails_at(&self, threshold: Severity) -> bool {
         self.findings

@@ -31,7 +31,7 @@ impl Analysis {
         let LineColumn {
             line: end_line,
             column: end_column,
-        // `max` guards against a rule that returns a reversed span.
+            // `max` guards against a rule that returns a reversed span.
         } = line_and_column(model, &path, span.end.max(span.start));
 
         let retyped = selected.intents.retyped();

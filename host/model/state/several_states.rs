@@ -53,7 +53,7 @@ impl Model {
     }
 
     /// Returns any evidence that a root may have more than one state, including weaker signs than
-    /// [`Model::several_states`] accepts.
+    /// [`Model::strong_sign_of_several_states`] accepts.
     pub fn weak_sign_of_several_states(&self, root: &Directory) -> Option<&'static str> {
         if let Some(sign) = self.strong_sign_of_several_states(root) {
             return Some(sign);

@@ -115,7 +115,7 @@ fn check_writable(changes: &FileChanges, top: &Path, path: &str) -> Result<()> {
     Ok(())
 }
 
-/// Stages all files, and then commits them in order. Adds each one that is done to `written`.
+/// Stages all files, and then commits them in order. Adds each one that is done to `written_paths`.
 fn stage_and_commit<'p>(
     changes: &FileChanges,
     top: &Path,

@@ -258,11 +258,39 @@ fn known_key_start(key: &Expr) -> Option<&str> {
 
 /// Returns whether `value` is `null` or has an explicit null branch, as in `try(var.a, null)`.
 fn may_be_null(value: &Expr) -> bool {
-    let has_fallback =
-        value.kind == ExpressionKind::Conditional || value.calls("try") || value.calls("lookup");
-    if has_fallback {
-        // Skip the condition, or the first argument of `try` or `lookup`, which is no fallback.
+    // `try` returns its first argument that does not fail, even if that is null.
+    if value.calls("try") {
+        return value.children.iter().any(may_be_null);
+    }
+    if value.kind == ExpressionKind::Conditional || value.calls("lookup") {
+        // Skip the condition, or the map of `lookup`, which is never the result.
         return value.children.iter().skip(1).any(may_be_null);
     }
     value.is_null()
+}
+
+#[cfg(test)]
+mod tests {
+    use regraft_sdk::{Expr, ExpressionKind, Span};
+
+    use super::may_be_null;
+
+    fn node(kind: ExpressionKind, children: Vec<Expr>) -> Expr {
+        let span = Span { start: 0, end: 0 };
+        Expr {
+            kind,
+            span,
+            children,
+        }
+    }
+
+    #[test]
+    fn the_first_argument_of_try_may_be_the_null() {
+        let null = || node(ExpressionKind::Null, Vec::new());
+        let text = || node(ExpressionKind::Text("a".to_owned()), Vec::new());
+        let call_try = |arguments| node(ExpressionKind::Call("try".to_owned()), arguments);
+
+        assert!(may_be_null(&call_try(vec![null(), text()])));
+        assert!(!may_be_null(&call_try(vec![text(), text()])));
+    }
 }

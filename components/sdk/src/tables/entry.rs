@@ -223,11 +223,10 @@ pub enum Test {
     NoBlankItem,
 }
 
-/// A provider's version, as a compiled table holds it.
+/// A provider's version, in a form that can be serialized into a compiled table.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize,
 )]
-/// A provider's version, in a form that can be serialized into a compiled table.
 pub struct Release {
     pub major: u32,
     pub minor: u32,

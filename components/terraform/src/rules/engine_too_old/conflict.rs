@@ -145,13 +145,13 @@ impl Conflict<'_> {
         }
     }
 
-    /// Builds the finding. Its patch raises the bound to `build_raise_fix`, if that is given.
-    fn to_finding(&self, build_raise_fix: Option<Version>) -> Option<Finding> {
+    /// Builds the finding. Its patch raises the bound to `raise_to`, if that is given.
+    fn to_finding(&self, raise_to: Option<Version>) -> Option<Finding> {
         let (first, others) = self.sites.split_first()?;
         let fix = match self.needed_release() {
-            Some(needed) if self.always_fails() => self
-                .shortfall
-                .build_raise_fix(build_raise_fix.unwrap_or(needed)),
+            Some(needed) if self.always_fails() => {
+                self.shortfall.build_raise_fix(raise_to.unwrap_or(needed))
+            }
             // If the code fails only for some values, give advice instead of a patch. Rewriting the
             // code may be better than upgrading, and those values may never occur.
             Some(needed) => advise_rewrite(self.shortfall.engine, needed),
