@@ -4,7 +4,7 @@
 //! check in memory, and then runs the same stages on the result.
 //!
 //! Throughout this module, the *head* is the checkout, and the *base* is the revision that it is
-//! compared with. A *component* is a WebAssembly module that provides rules. A [`Run`] is the rules
+//! compared with. A *component* is a named set of rules, run in the sandbox. A [`Run`] is the rules
 //! evaluated on one tree.
 
 mod base_findings;
