@@ -14,10 +14,8 @@ use crate::patch::Refusal;
 use crate::report::RefusalKind;
 use crate::rules::Catalog;
 use crate::syntax::Span;
-use crate::workspace::comments::{COMMENT_OPENERS, Comments, find_inline_comments};
+use crate::workspace::comments::{COMMENT_OPENERS, Comments, IGNORE_MARK, find_inline_comments};
 use crate::workspace::{File, path, suggest_nearest};
-
-const MARK: &str = "regraft:ignore";
 
 /// The largest edit distance from a component's name that still counts as a misspelling of it.
 const MAX_TYPOS: usize = 2;
@@ -31,7 +29,7 @@ pub(super) fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
         return Vec::new();
     };
 
-    if !text.contains(MARK) {
+    if !file.has_ignore_mark() {
         return Vec::new();
     }
 
@@ -49,10 +47,14 @@ pub(super) fn ignored_ids(file: &File, offset: usize) -> Vec<&str> {
         lines.extend(comments.lines_in(document_header(&text[..block_start], comments)));
 
         // To YAML, code in a block scalar is only a string, so its comments are found separately.
-        let spans = find_inline_comments(text, offset);
-        let inline_comments = Comments::new(text, &spans);
-        lines.extend(lines_above(text, inline_comments, block_start));
-        lines.extend(inline_comments.lines_in(block_start..end));
+        // That parses the whole file, so it is skipped if the nearest mark is in a YAML comment.
+        let nearest_mark = text[..end].rfind(IGNORE_MARK);
+        if nearest_mark.is_some_and(|mark| !comments.contains(mark)) {
+            let spans = find_inline_comments(text, offset);
+            let inline_comments = Comments::new(text, &spans);
+            lines.extend(lines_above(text, inline_comments, block_start));
+            lines.extend(inline_comments.lines_in(block_start..end));
+        }
     }
     lines.extend(comments.lines_in(block_start..end));
 
@@ -156,7 +158,7 @@ fn document_header(text: &str, comments: Comments) -> Range<usize> {
 /// # see regraft:ignore a             ->  None
 /// ```
 fn id_list(line: &str) -> Option<&str> {
-    let (before, after) = line.split_once(MARK)?;
+    let (before, after) = line.split_once(IGNORE_MARK)?;
 
     let before = before.trim_end();
     let follows_opener = COMMENT_OPENERS.iter().any(|word| before.ends_with(word));

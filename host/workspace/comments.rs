@@ -11,6 +11,9 @@ use crate::syntax::{self, Span, without_bom, yaml};
 
 const HCL_ENDINGS: [&str; 4] = [".tf", ".tofu", ".tfvars", ".hcl"];
 
+/// The word that starts a comment which silences findings.
+pub const IGNORE_MARK: &str = "regraft:ignore";
+
 /// The tokens that start a comment in HCL, in YAML, and in files that are scanned line by line.
 pub const COMMENT_OPENERS: [&str; 3] = ["#", "//", "/*"];
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::Obstacle;
-use super::comments::{Comments, find_comments};
+use super::comments::{Comments, IGNORE_MARK, find_comments};
 use super::encoding::{Decoded, SavedAs, decode};
 use crate::syntax::{self, Body, Span, SyntaxError, without_bom};
 
@@ -52,6 +52,8 @@ pub struct File {
     content: OnceLock<Result<Decoded, NoText>>,
     body: OnceLock<Result<Body, SyntaxError>>,
     comments: OnceLock<Vec<Span>>,
+    /// Whether the text contains `regraft:ignore` anywhere.
+    has_ignore_mark: OnceLock<bool>,
     line_starts: OnceLock<Vec<usize>>,
     line_ending: OnceLock<&'static str>,
 }
@@ -208,6 +210,15 @@ impl File {
         Comments::new(text, spans)
     }
 
+    /// Returns whether the text contains [`IGNORE_MARK`], in a comment or not.
+    ///
+    /// The result is cached, because it is needed for each finding, and a file may have thousands.
+    pub fn has_ignore_mark(&self) -> bool {
+        *self
+            .has_ignore_mark
+            .get_or_init(|| self.text().is_ok_and(|text| text.contains(IGNORE_MARK)))
+    }
+
     /// Returns the line ending that most lines of the file have.
     pub fn line_ending(&self) -> &'static str {
         let text = self.text().unwrap_or_default();
@@ -229,6 +240,7 @@ impl File {
             content: OnceLock::new(),
             body: OnceLock::new(),
             comments: OnceLock::new(),
+            has_ignore_mark: OnceLock::new(),
             line_starts: OnceLock::new(),
             line_ending: OnceLock::new(),
         }
