@@ -268,6 +268,14 @@ impl Entry {
         split_last(&self.path).1
     }
 
+    /// Returns whether the entry moves a value from inside `block` to a path outside it.
+    pub fn moves_value_out_of(&self, block: &[&str]) -> bool {
+        let Operation::Move(moved) = &self.operation else {
+            return false;
+        };
+        names(self.parent()).starts_with(block) && !names(&moved.to[0]).starts_with(block)
+    }
+
     /// Returns whether a release no longer has the type at all.
     pub fn removes_type(&self) -> bool {
         self.path.is_empty() && self.removed.is_some() && self.when.is_empty()

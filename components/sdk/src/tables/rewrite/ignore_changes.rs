@@ -174,7 +174,7 @@ fn replacements_for_move(ignored: &Reading, entry: &Entry, moved: &Move) -> Opti
 /// Returns `None` if `entry` does not move a value out of the ignored path.
 fn fate_of_source_block(entries: &[Entry], entry: &Entry, ignored: &Reading) -> Option<BlockFate> {
     let block = ignored.names();
-    if !moves_value_out_of(entry, &block) {
+    if !entry.moves_value_out_of(&block) {
         return None;
     }
 
@@ -187,7 +187,7 @@ fn fate_of_source_block(entries: &[Entry], entry: &Entry, ignored: &Reading) -> 
     }
     if later_entries
         .iter()
-        .any(|other| moves_value_out_of(other, &block))
+        .any(|other| other.moves_value_out_of(&block))
     {
         return Some(BlockFate::RemovedAfterOtherMoves);
     }
@@ -204,14 +204,6 @@ fn entries_after<'e>(entries: &'e [Entry], entry: &Entry) -> &'e [Entry] {
         }
     }
     &[]
-}
-
-/// Returns whether `entry` moves a value from inside `block` to somewhere outside it.
-fn moves_value_out_of(entry: &Entry, block: &[&str]) -> bool {
-    let Operation::Move(moved) = &entry.operation else {
-        return false;
-    };
-    names(entry.parent()).starts_with(block) && !names(&moved.to[0]).starts_with(block)
 }
 
 /// Returns whether `entry` unconditionally drops `block`, or flags it for manual removal.
